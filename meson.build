@@ -1,0 +1,29 @@
+project('rankgrid', 'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56',
+  cc.get_supported_arguments('-Wshadow', '-Wformat=2', '-Wstrict-prototypes',
+                             '-Wmissing-prototypes', '-Wvla', '-Wno-missing-field-initializers'),
+  language: 'c')
+
+root_include = include_directories('.')
+data_dir = get_option('datadir') / 'rankgrid'
+helper_dir = get_option('libexecdir') / 'rankgrid'
+
+glib = dependency('glib-2.0', version: '>=2.56', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.11', include_type: 'system')
+libm = cc.find_library('m', required: false)
+libdl = cc.find_library('dl', required: false)
+opencl = dependency('OpenCL', required: get_option('opencl'), include_type: 'system')
+
+subdir('testing')
+subdir('matrix')
+subdir('reports')
+subdir('kernels')
+subdir('runner')

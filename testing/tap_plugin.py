@@ -1,0 +1,39 @@
+"""Makes pytest speak TAP to Meson, and keeps tests marked `full` for `./dev test --full`."""
+
+import os
+import sys
+
+import pytest
+
+reported: list[str] = []
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    if not os.environ.get("RANKGRID_TEST_FULL"):
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def report_line(report: pytest.TestReport | pytest.CollectReport) -> None:
+    reported.append(report.nodeid)
+    name = report.nodeid.replace("#", "_")
+    if report.failed:
+        print(f"not ok {len(reported)} - {name}", flush=True)
+        print(f"FAILED {name}\n{report.longreprtext}\n{report.capstdout}", file=sys.stderr)
+    elif report.skipped and isinstance(report.longrepr, tuple):
+        print(f"ok {len(reported)} - {name} # SKIP {report.longrepr[2]}", flush=True)
+    else:
+        print(f"ok {len(reported)} - {name}", flush=True)
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if report.when == "call" or not report.passed:
+        report_line(report)
+
+
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if not report.passed:
+        report_line(report)
+
+
+def pytest_sessionfinish() -> None:
+    print(f"1..{len(reported)}", flush=True)

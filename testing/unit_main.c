@@ -1,0 +1,22 @@
+#include "testing/unit.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { TEST_TIMEOUT_SECONDS = 60 };
+
+int main(void)
+{
+    TCase *tests = tcase_create("unit");
+    tcase_set_timeout(tests, TEST_TIMEOUT_SECONDS);
+    unit_add_tests(tests);
+    Suite *suite = suite_create(program_invocation_short_name);
+    suite_add_tcase(suite, tests);
+
+    SRunner *runner = srunner_create(suite);
+    srunner_set_tap(runner, "-");
+    srunner_run_all(runner, CK_SILENT);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

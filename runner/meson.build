@@ -1,1 +1,3 @@
 subdir('evidence')
+subdir('devices')
+subdir('placement')

@@ -1,0 +1,55 @@
+/* One device that a cell can be given, and the errors of this library. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#define DEVICE_ERROR device_error_quark()
+GQuark device_error_quark(void);
+
+typedef enum {
+    DEVICE_ERROR_INVALID,     /* the suite asks for something meaningless */
+    DEVICE_ERROR_UNAVAILABLE, /* this machine can never satisfy it: a skip */
+    DEVICE_ERROR_BROKEN,      /* it could, but for a faulty device: an error */
+    DEVICE_ERROR_SYSTEM,      /* a file or a lock failed */
+} DeviceError;
+
+typedef enum { DEVICE_API_CUDA, DEVICE_API_OPENCL, DEVICE_API_DECLARED } DeviceApi;
+
+typedef struct {
+    DeviceApi api;
+    unsigned index; /* as a program counts devices under the masks that rankgrid inherited */
+    char *key;      /* names the lease; the same through every API that reaches the device */
+    char *name;
+    char *uuid;     /* NVIDIA's, as CUDA_VISIBLE_DEVICES takes it, or NULL */
+    char *pci;      /* "0000:3b:00.0", or NULL */
+    guint64 memory; /* bytes; 0 if unknown */
+    bool is_gpu;    /* false for a driver that computes on the CPU */
+    bool watchdog;  /* the driver limits how long a kernel may run */
+    bool maskable;  /* its driver obeys CUDA_VISIBLE_DEVICES */
+    GStrv features; /* "fp64", "fp16" and OpenCL extensions */
+    char *fault;    /* why it must not be given out, or NULL */
+} Device;
+
+void device_free(Device *device);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Device, device_free)
+
+/* Both return a new object. device_from_json returns NULL if the object is no device. */
+json_t *device_to_json(const Device *device);
+Device *device_from_json(json_t *object);
+
+/* The lease key: by UUID, else by PCI address, else by number. Either string may be NULL. */
+char *device_key(const char *uuid, const char *pci, unsigned number);
+
+/* A pool is a GPtrArray that owns its Devices. */
+GPtrArray *device_pool_new(void);
+
+/*
+ * The pool for `devices: {count: N}`: the discovered devices (may be NULL) as far as they go, then
+ * declared ones, but no more of those than a mask in `inherited` lets through.
+ */
+GPtrArray *device_pool_declare(const GPtrArray *discovered, unsigned count, char **inherited);
+
+/* Stops giving out the device with this key, if the pool has it. */
+void device_pool_mark_broken(GPtrArray *pool, const char *key, const char *fault);

@@ -1,0 +1,180 @@
+#include "matrix/sections.h"
+#include "matrix/suite_limits.h"
+#include "matrix/values.h"
+
+#include <string.h>
+
+static const char *const reserved_names[] = { "case", "tags", "rank", "device", "devices", "and",
+                                              "or",   "not",  "in",   "true",   "false",   NULL };
+
+void spelling_add(Suite *suite, const char *axis, const char *value)
+{
+    if (!g_hash_table_contains(suite->spellings, axis))
+        g_hash_table_insert(suite->spellings, (char *)axis, arena_table(suite->arena));
+    g_hash_table_add(g_hash_table_lookup(suite->spellings, axis), (char *)value);
+}
+
+static Axis *add_axis(Reader *reader, const char *name, Position position)
+{
+    Suite *suite = reader->suite;
+    Axis *axis = arena_new0(reader->arena, Axis);
+    *axis = (Axis){ .name = name,
+                    .encoded_name = name_encode(reader->arena, name),
+                    .index = suite->axes->len,
+                    .position = position,
+                    .values = arena_array(reader->arena),
+                    .by_name = arena_table(reader->arena) };
+    if (g_strv_contains(reserved_names, name) || suite_axis(suite, name))
+        reader_fail(reader, position, "'%s' already has a meaning and cannot name an axis", name);
+    if (strchr(name, '.'))
+        reader_fail(reader, position, "an axis name cannot hold a dot, which marks its facts");
+    if (suite->axes->len >= LIMIT_AXES)
+        reader_fail(reader, position, "more axes than the limit of %d", LIMIT_AXES);
+    g_ptr_array_add(suite->axes, axis);
+    g_ptr_array_add(suite->axes_by_id, axis);
+    g_hash_table_insert(suite->axis_by_name, (char *)name, axis);
+    return axis;
+}
+
+static Node *discover_values(Reader *reader, Axis *axis, const Node *node,
+                             const SuiteSource *source)
+{
+    g_auto(GStrv) names = source->discover(axis->name, source->context);
+    Node *list = node_new(reader->arena, NODE_LIST, node->position);
+    if (!names) {
+        reader_fail(reader, node->position,
+                    "the values of %s cannot be discovered; list them, as in [a, b]", axis->name);
+        return list;
+    }
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(list->items, node_new_scalar(reader->arena, *name, node->position));
+    if (!names[0])
+        g_ptr_array_add(list->items, node_new_scalar(reader->arena, VALUE_MISSING, node->position));
+    axis->discovered = true;
+    return list;
+}
+
+static void read_listed_value(Reader *reader, Axis *axis, const Node *item)
+{
+    if (item->kind == NODE_SCALAR)
+        value_read(reader, axis, item, NULL);
+    else if (item->kind == NODE_MAP && node_length(item) == 1)
+        value_read(reader, axis, node_key(item, 0), node_item(item, 0));
+    else
+        reader_fail(reader, item->position,
+                    "a value of %s must be text, or one name with its settings", axis->name);
+}
+
+static void read_values(Reader *reader, Axis *axis, const Node *node)
+{
+    if (node->kind == NODE_SCALAR && !node_is_empty(node))
+        reader_fail(reader, node->position,
+                    "%s must be a list such as [%s], a mapping of names to settings, or auto",
+                    axis->name, node->text);
+    if (node_length(node) == 0)
+        reader_fail(reader, axis->position, "the axis %s has no values", axis->name);
+    if (node_length(node) > LIMIT_AXIS_VALUES)
+        reader_fail(reader, axis->position, "more values than the limit of %d", LIMIT_AXIS_VALUES);
+    for (guint i = 0; i < node_length(node) && !reader->error; i++) {
+        if (node->kind == NODE_MAP)
+            value_read(reader, axis, node_key(node, i), node_item(node, i));
+        else
+            read_listed_value(reader, axis, node_item(node, i));
+    }
+}
+
+static void fail_unknown_in(Reader *reader, const Node *name, const char *what, GHashTable *valid)
+{
+    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(valid, NULL);
+    reader_fail_unknown(reader, name, what, names);
+}
+
+static Axis *find_axis(Reader *reader, const Node *name)
+{
+    Axis *axis = g_hash_table_lookup(reader->suite->axis_by_name, name->text);
+    if (!axis)
+        fail_unknown_in(reader, name, "axis", reader->suite->axis_by_name);
+    return axis;
+}
+
+static const Value *find_value(Reader *reader, Axis *axis, const Node *name)
+{
+    Value *value = g_hash_table_lookup(axis->by_name, name->text);
+    if (!value && axis->discovered) {
+        value = value_read(reader, axis, name, NULL);
+        value->only_in_configs = true;
+    }
+    if (!value)
+        fail_unknown_in(reader, name, arena_printf(reader->arena, "value of %s", axis->name),
+                        axis->by_name);
+    return value;
+}
+
+static void read_configs(Reader *reader, const Node *configs)
+{
+    Suite *suite = reader->suite;
+    Axis *rows = add_axis(reader, "config", configs->position);
+    suite->configs = rows;
+    for (guint i = 0; i < node_length(configs) && !reader->error; i++) {
+        Value *config = value_read(reader, rows, node_key(configs, i), NULL);
+        spelling_add(suite, "config", config->name);
+        config->chosen = arena_own(reader->arena, g_new0(const Value *, suite->axes->len), g_free);
+        const Node *choices = read_map(reader, node_item(configs, i), "a config");
+        for (guint j = 0; j < node_length(choices); j++) {
+            Axis *axis = find_axis(reader, node_key(choices, j));
+            const Node *name = read_scalar(reader, node_item(choices, j), "a config's value");
+            if (axis == rows)
+                reader_fail(reader, node_key(choices, j)->position, "a config cannot name another");
+            else if (axis && name)
+                config->chosen[axis->index] = find_value(reader, axis, name);
+        }
+    }
+}
+
+static int compare_axis_names(const void *a, const void *b)
+{
+    return strcmp((*(const Axis *const *)a)->name, (*(const Axis *const *)b)->name);
+}
+
+void axes_read(Reader *reader, Node *root, const SuiteSource *source)
+{
+    Node *axes = node_get(root, "axes");
+    for (guint i = 0; i < node_length(axes) && !reader->error; i++) {
+        Node *name = node_key(axes, i);
+        const Node *node = node_item(axes, i);
+        Axis *axis = add_axis(reader, name->text, name->position);
+        if (node->kind == NODE_SCALAR && g_str_equal(node->text, "auto")) {
+            node_set(axes, name, discover_values(reader, axis, node, source));
+            g_hash_table_remove(reader->suite->spellings, axis->name);
+        }
+        read_values(reader, axis, node_item(axes, i));
+    }
+    const Node *configs = node_get(root, "configs");
+    if (node_length(configs) > 0)
+        read_configs(reader, configs);
+    g_ptr_array_sort(reader->suite->axes_by_id, compare_axis_names);
+}
+
+bool *axes_read_over(Reader *reader, const Node *node)
+{
+    bool *over = arena_own(reader->arena, g_new0(bool, reader->suite->axes->len + 1), g_free);
+    const Node *names = read_texts(reader, node, "over");
+    for (guint i = 0; i < node_length(names); i++) {
+        const Node *name = node_item(names, i);
+        const Axis *axis = find_axis(reader, name);
+        if (axis && over[axis->index])
+            reader_fail(reader, name->position, "%s is listed twice", axis->name);
+        if (axis)
+            over[axis->index] = true;
+    }
+    return over;
+}
+
+void axes_check_references(Reader *reader, const GPtrArray *references, const bool *over,
+                           const char *owner)
+{
+    const Reference *reference = reference_outside(reader->suite, references, over);
+    if (reference)
+        reader_fail(reader, reference->position, "'%s' has no value, since %s is not over %.*s",
+                    reference->name, owner, (int)strcspn(reference->name, "."), reference->name);
+}

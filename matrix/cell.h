@@ -1,0 +1,29 @@
+/* One case with one value for each axis that it is over. */
+#pragma once
+
+#include "matrix/suite.h"
+
+/* A probe or a build uses a cell without a case, to hold the values that it runs under. */
+typedef struct {
+    const Suite *suite;
+    const Case *test;
+    const Value **values; /* by axis index; NULL for an axis that it is not over */
+} Cell;
+
+/* A cell with no values yet. Free with cell_free. */
+Cell *cell_new(const Suite *suite, const Case *test);
+Cell *cell_copy(const Cell *cell);
+void cell_free(Cell *cell);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
+
+const Value *cell_value(const Cell *cell, const char *axis);
+/* The value of `ranks` or `threads`; 1 without that axis. */
+int cell_count(const Cell *cell, const char *axis);
+
+/* "name:axis=value,axis=value". `name` is encoded already. */
+void cell_append_id(const Cell *cell, const char *name, GString *id);
+char *cell_id(const Cell *cell);
+
+/* Case, tags, axes and facts. */
+bool cell_lookup(const void *cell, const char *name, Fact *fact, GError **error);
+Scope cell_scope(const Cell *cell);

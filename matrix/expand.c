@@ -1,0 +1,228 @@
+#include "matrix/expand.h"
+
+#include "matrix/names.h"
+#include "matrix/suite_limits.h"
+
+typedef struct {
+    const Expr *expr;
+    bool wanted;
+    bool selects;   /* from the command line: a cell that lacks what it names is left out */
+    int decided_at; /* the depth at which it was met; -1 while it is open */
+} Condition;
+
+typedef struct {
+    Cell *cell;
+    GPtrArray *axes; /* in the order in which they are bound */
+    GArray *conditions;
+    CellVisitor visit; /* NULL while counting */
+    void *context;
+    double count;
+    double limit;
+    guint64 steps;
+    GError **error;
+} Walk;
+
+typedef enum { RULED_OUT, OPEN, ALL_MET, FAILED } Standing;
+
+static bool descend(Walk *walk, guint depth);
+
+/* The only value that a config leaves for an axis, or NULL if the axis varies. */
+static const Value *settled_value(const Cell *cell, const Axis *axis)
+{
+    const Axis *configs = cell->suite->configs;
+    const Value *config = configs && axis != configs ? cell->values[configs->index] : NULL;
+    if (config && config->chosen[axis->index])
+        return config->chosen[axis->index];
+    return cell->test->varied[axis->index] ? NULL : axis->values->pdata[0];
+}
+
+static guint varied_count(const Axis *axis)
+{
+    guint count = axis->values->len;
+    while (((const Value *)axis->values->pdata[count - 1])->only_in_configs)
+        count--;
+    return count;
+}
+
+static bool add_to_count(Walk *walk, guint depth)
+{
+    double cells = 1;
+    for (; depth < walk->axes->len; depth++)
+        if (!settled_value(walk->cell, walk->axes->pdata[depth]))
+            cells *= varied_count(walk->axes->pdata[depth]);
+    walk->count += cells;
+    if (walk->count <= walk->limit)
+        return true;
+    return fail_at(walk->error, walk->cell->test->position,
+                   "with the case %s the suite has %.15g cells or more, above the limit of %.0f; "
+                   "narrow it with 'over', 'where' or --only",
+                   walk->cell->test->name, walk->count, walk->limit);
+}
+
+static Standing judge_failure(Walk *walk, const Condition *condition, GError *failure,
+                              GError **doubt)
+{
+    if (failure->code == MATRIX_ERROR_INVALID) {
+        g_propagate_error(walk->error, g_error_copy(failure));
+        return FAILED;
+    }
+    if (condition->selects && failure->code != MATRIX_ERROR_BROKEN)
+        return RULED_OUT;
+    if (!*doubt)
+        *doubt = g_error_copy(failure);
+    return ALL_MET;
+}
+
+/* Above a leaf an error decides nothing: another condition may rule the branch out first. */
+static Standing test_conditions(Walk *walk, guint depth, GError **doubt)
+{
+    bool leaf = depth == walk->axes->len;
+    Scope scope = cell_scope(walk->cell);
+    Standing standing = ALL_MET;
+    g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    g_autoptr(GPtrArray) failed = g_ptr_array_new();
+    for (guint i = 0; i < walk->conditions->len; i++) {
+        Condition *condition = &g_array_index(walk->conditions, Condition, i);
+        if (condition->decided_at >= 0 && condition->decided_at < (int)depth)
+            continue;
+        GError *failure = NULL;
+        bool holds = false;
+        bool decided = expr_test(condition->expr, &scope, &holds, &failure);
+        if (decided && holds != condition->wanted)
+            return RULED_OUT;
+        condition->decided_at = decided ? (int)depth : -1;
+        if (failure) {
+            g_ptr_array_add(failures, failure);
+            g_ptr_array_add(failed, condition);
+        }
+    }
+    if (!leaf)
+        return failures->len > 0 ? OPEN : ALL_MET;
+    for (guint i = 0; i < failures->len && standing == ALL_MET; i++)
+        standing = judge_failure(walk, failed->pdata[i], failures->pdata[i], doubt);
+    return standing;
+}
+
+static bool bind_each_value(Walk *walk, guint depth)
+{
+    const Axis *axis = walk->axes->pdata[depth];
+    const Value *settled = settled_value(walk->cell, axis);
+    guint count = settled ? 1 : varied_count(axis);
+    for (guint i = 0; i < count; i++) {
+        walk->cell->values[axis->index] = settled ? settled : axis->values->pdata[i];
+        if (!descend(walk, depth + 1))
+            return false;
+    }
+    walk->cell->values[axis->index] = NULL;
+    return true;
+}
+
+static bool descend(Walk *walk, guint depth)
+{
+    g_autoptr(GError) doubt = NULL;
+    Standing standing = walk->conditions->len ? test_conditions(walk, depth, &doubt) : ALL_MET;
+    if (standing == RULED_OUT || standing == FAILED)
+        return standing == RULED_OUT;
+    bool leaf = depth == walk->axes->len;
+    if (walk->visit && leaf)
+        return walk->visit(walk->cell, doubt, walk->context, walk->error);
+    if (!walk->visit && standing == ALL_MET &&
+        (leaf || walk->axes->pdata[depth] != walk->cell->suite->configs))
+        return add_to_count(walk, depth);
+    if (standing == OPEN)
+        walk->steps += varied_count(walk->axes->pdata[depth]);
+    if (walk->steps > LIMIT_EXPANSION_STEPS)
+        return fail_at(walk->error, walk->cell->test->position,
+                       "finding the cells of %s passes the limit of %d combinations tried; narrow "
+                       "its 'over'",
+                       walk->cell->test->name, LIMIT_EXPANSION_STEPS);
+    return bind_each_value(walk, depth);
+}
+
+static void add_condition(GArray *conditions, const Expr *expr, bool wanted, bool selects)
+{
+    Condition condition = { expr, wanted, selects, -1 };
+    g_array_append_val(conditions, condition);
+}
+
+static GArray *conditions_of(const Suite *suite, const Case *test, const GPtrArray *only)
+{
+    GArray *conditions = g_array_new(FALSE, FALSE, sizeof(Condition));
+    for (guint i = 0; only && i < only->len; i++)
+        add_condition(conditions, only->pdata[i], true, true);
+    if (test->where)
+        add_condition(conditions, test->where, true, false);
+    for (guint i = 0; i < suite->excludes->len; i++) {
+        const Expr *exclude = suite->excludes->pdata[i];
+        if (!reference_outside(suite, exclude->references, test->over))
+            add_condition(conditions, exclude, false, false);
+    }
+    return conditions;
+}
+
+static bool is_named(const Suite *suite, const GArray *conditions, const Axis *axis)
+{
+    for (guint i = 0; i < conditions->len; i++) {
+        const GPtrArray *references = g_array_index(conditions, Condition, i).expr->references;
+        for (guint j = 0; j < references->len; j++) {
+            const Axis *named;
+            if (name_has_axis(suite, ((const Reference *)references->pdata[j])->name, &named) &&
+                named == axis)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A config comes first, since it settles other axes. Counting needs no particular order, so it
+ * takes the axes that conditions name first, and multiplies out the rest. */
+static GPtrArray *binding_order(const Suite *suite, const Case *test, const GArray *named_first)
+{
+    GPtrArray *axes = g_ptr_array_new();
+    gint front = 0;
+    for (guint i = 0; i < suite->axes->len; i++) {
+        Axis *axis = suite->axes->pdata[i];
+        if (!test->over[i])
+            continue;
+        if (axis == suite->configs)
+            g_ptr_array_insert(axes, 0, axis);
+        else if (named_first && is_named(suite, named_first, axis))
+            g_ptr_array_insert(axes, front++, axis);
+        else
+            g_ptr_array_add(axes, axis);
+    }
+    return axes;
+}
+
+static bool walk_cases(Walk *walk, const Suite *suite, const GPtrArray *only)
+{
+    for (guint i = 0; i < suite->cases->len; i++) {
+        const Case *test = suite->cases->pdata[i];
+        g_autoptr(Cell) cell = cell_new(suite, test);
+        g_autoptr(GArray) conditions = conditions_of(suite, test, only);
+        g_autoptr(GPtrArray) axes = binding_order(suite, test, walk->visit ? NULL : conditions);
+        walk->cell = cell;
+        walk->conditions = conditions;
+        walk->axes = axes;
+        if (!descend(walk, 0))
+            return false;
+    }
+    return true;
+}
+
+bool expand_count(const Suite *suite, const GPtrArray *only, guint64 limit, guint64 *count,
+                  GError **error)
+{
+    Walk walk = { .limit = (double)limit, .error = error };
+    if (!walk_cases(&walk, suite, only))
+        return false;
+    *count = (guint64)walk.count;
+    return true;
+}
+
+bool expand_cells(const Suite *suite, const GPtrArray *only, CellVisitor visit, void *context,
+                  GError **error)
+{
+    Walk walk = { .visit = visit, .context = context, .error = error };
+    return walk_cases(&walk, suite, only);
+}

@@ -1,0 +1,36 @@
+/* Whether a cell may run, and which failures are expected of it. */
+#pragma once
+
+#include "matrix/cell.h"
+
+typedef enum {
+    RULING_RUN,
+    RULING_UNAVAILABLE, /* this machine lacks something */
+    RULING_GATED,       /* a gate skips it */
+    RULING_GATE_FAILS,  /* a gate with `otherwise: fail` */
+    RULING_BROKEN,      /* a probe failed, so nothing can be decided */
+} RulingKind;
+
+typedef struct {
+    RulingKind kind;
+    const Gate *gate;
+    char *reason;
+} Ruling;
+
+/* Where several apply, the one latest in RulingKind stands. `doubt` comes from expansion. Fails
+ * only for a mistake in the suite. */
+bool ruling_decide(const Cell *cell, const GError *doubt, Ruling *ruling, GError **error);
+
+/* Takes `reason`. Replaces the ruling only by a graver one. */
+void ruling_raise(Ruling *ruling, RulingKind kind, const Gate *gate, char *reason);
+void ruling_clear(Ruling *ruling);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ruling, ruling_clear)
+
+/* The names in a gate's requirement with their values here: "solver.version 6.5". */
+char *gate_found(const Gate *gate, const Cell *cell);
+
+/* The known failures (Known) whose condition holds. The caller unrefs the array. */
+GPtrArray *known_for_cell(const Cell *cell);
+
+/* Appends ": reason (ticket)", as far as they are given. */
+void citation_append(const Citation *citation, GString *text);

@@ -1,0 +1,64 @@
+#include "matrix/references.h"
+
+static void add_template(GPtrArray *references, const Template *template)
+{
+    for (guint i = 0; template && i < template->references->len; i++) {
+        Reference *reference = template->references->pdata[i];
+        if (!reference->optional)
+            g_ptr_array_add(references, reference);
+    }
+}
+
+static void add_templates(GPtrArray *references, const GPtrArray *templates)
+{
+    for (guint i = 0; templates && i < templates->len; i++)
+        add_template(references, templates->pdata[i]);
+}
+
+static void add_env(GPtrArray *references, const GPtrArray *env)
+{
+    for (guint i = 0; i < env->len; i++)
+        add_template(references, ((const Variable *)env->pdata[i])->value);
+}
+
+static void add_patterns(GPtrArray *references, const GPtrArray *patterns)
+{
+    for (guint i = 0; i < patterns->len; i++)
+        add_template(references, ((const Pattern *)patterns->pdata[i])->template);
+}
+
+GPtrArray *references_of_case(const Case *test)
+{
+    GPtrArray *references = g_ptr_array_new();
+    add_templates(references, test->command);
+    add_template(references, test->cwd);
+    add_env(references, test->env);
+    add_patterns(references, test->output);
+    add_patterns(references, test->no_output);
+    for (guint i = 0; i < test->metrics->len; i++) {
+        const Metric *metric = test->metrics->pdata[i];
+        add_template(references, metric->match ? metric->match->template : NULL);
+        add_template(references, metric->file);
+    }
+    return references;
+}
+
+GPtrArray *references_of_build(const Build *build)
+{
+    GPtrArray *references = g_ptr_array_new();
+    add_templates(references, build->inputs);
+    for (guint i = 0; i < build->steps->len; i++)
+        add_templates(references, build->steps->pdata[i]);
+    add_env(references, build->env);
+    return references;
+}
+
+GPtrArray *references_of_value(const Value *value)
+{
+    GPtrArray *references = g_ptr_array_new();
+    add_env(references, value->tuning.env);
+    add_templates(references, value->tuning.launcher_args);
+    add_templates(references, value->wrapper);
+    add_templates(references, value->background);
+    return references;
+}

@@ -1,0 +1,108 @@
+#include "matrix/sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DEVICES = 1024 };
+
+static Suite *suite_new(const char *path)
+{
+    Arena *arena = arena_new();
+    Suite *suite = arena_new0(arena, Suite);
+    g_autofree char *dir = g_path_get_dirname(path);
+    const char *real_dir = arena_own(arena, realpath(dir, NULL), free);
+    *suite = (Suite){ .arena = arena,
+                      .dir = real_dir ? real_dir : arena_strdup(arena, dir),
+                      .axes = arena_array(arena),
+                      .axes_by_id = arena_array(arena),
+                      .axis_by_name = arena_table(arena),
+                      .spellings = arena_table(arena),
+                      .builds = arena_array(arena),
+                      .cases = arena_array(arena),
+                      .excludes = arena_array(arena),
+                      .gates = arena_array(arena),
+                      .known = arena_array(arena),
+                      .machine = facts_new(arena) };
+    return suite;
+}
+
+void suite_free(Suite *suite)
+{
+    arena_free(suite->arena);
+}
+
+static void read_header(Reader *reader, const Node *root)
+{
+    Suite *suite = reader->suite;
+    suite->resolved = root;
+    suite->name = read_text(reader, root, "name");
+    if (!suite->name) {
+        g_autofree char *base = g_path_get_basename(root->position.file);
+        base[strcspn(base + 1, ".") + 1] = '\0';
+        suite->name = arena_own(reader->arena, g_utf8_make_valid(base, -1), g_free);
+    }
+    const Node *devices =
+        read_fields(reader, node_get(root, "devices"), "devices", WORDS("count", "slots"));
+    suite->declared_devices =
+        (int)read_integer(reader, node_get(devices, "count"), "count", 0, MOST_DEVICES, -1);
+    suite->device_slots =
+        (int)read_integer(reader, node_get(devices, "slots"), "slots", 1, MOST_DEVICES, 1);
+}
+
+Suite *suite_load(const SuiteSource *source, GError **error)
+{
+    g_autoptr(Suite) suite = suite_new(source->path);
+    Reader reader = { suite->arena, suite };
+    Node *root = layers_read(&reader, source);
+    if (root) {
+        suite->names = names_for_conditions(suite->arena, root);
+        for (Place place = 0; place < PLACE_COUNT; place++)
+            reader.template_names[place] = names_for_templates(suite->arena, root, place);
+        read_header(&reader, root);
+        axes_read(&reader, root, source);
+        builds_read(&reader, root, source->data_dir);
+        cases_read(&reader, root);
+        rules_read(&reader, root);
+    }
+    if (!reader.error)
+        return g_steal_pointer(&suite);
+    g_propagate_error(error, reader.error);
+    return NULL;
+}
+
+const Axis *suite_axis(const Suite *suite, const char *name)
+{
+    return g_hash_table_lookup(suite->axis_by_name, name);
+}
+
+const Expr *suite_parse_condition(Suite *suite, const char *text, const char *origin,
+                                  GError **error)
+{
+    Reader reader = { suite->arena, suite };
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    const Node *node = node_new_scalar(suite->arena, valid, (Position){ origin, 1, 1 });
+    const Expr *expr = read_condition(&reader, node, origin);
+    if (reader.error)
+        g_propagate_error(error, reader.error);
+    return expr;
+}
+
+bool value_is_none(const Value *value)
+{
+    return g_str_equal(value->name, "none") &&
+           g_strv_contains(WORDS("opencl", "cuda", "gpu", "container"), value->axis->name);
+}
+
+GRegex *pattern_compile(const Pattern *pattern, const Scope *scope, GError **error)
+{
+    if (pattern->constant)
+        return g_regex_ref(pattern->constant);
+    g_autofree char *text = template_expand_pattern(pattern->template, scope, error);
+    if (!text)
+        return NULL;
+    g_autoptr(GError) failure = NULL;
+    GRegex *regex = g_regex_new(text, G_REGEX_MULTILINE | G_REGEX_NEWLINE_ANYCRLF, 0, &failure);
+    if (!regex)
+        fail_at(error, pattern->template->position, "%s", failure->message);
+    return regex;
+}

@@ -1,0 +1,188 @@
+#include "matrix/template.h"
+
+#include "matrix/words.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name; /* NULL for literal text */
+    const char *text; /* the literal text, or the name's default */
+} Piece;
+
+static void add_piece(Arena *arena, Template *template, const char *name, const char *text)
+{
+    Piece *piece = arena_new0(arena, Piece);
+    *piece = (Piece){ name, arena_strdup(arena, text) };
+    g_ptr_array_add(template->pieces, piece);
+}
+
+static void flush_literal(Arena *arena, Template *template, GString *literal)
+{
+    if (literal->len > 0)
+        add_piece(arena, template, NULL, literal->str);
+    g_string_truncate(literal, 0);
+}
+
+/* Only the file knows its own folder, so this name is settled while reading. */
+static void append_file_dir(GString *literal, const char *file)
+{
+    g_autofree char *dir = g_path_get_dirname(file);
+    g_autofree char *current = g_get_current_dir();
+    if (!g_path_is_absolute(dir))
+        g_string_append_printf(literal, "%s/", current);
+    g_string_append(literal, dir);
+}
+
+static bool check_name(GHashTable *names, const char *name, Position position, GError **error)
+{
+    if (*name && strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == strlen(name) &&
+        !names_contain(names, name))
+        return fail_at(error, position,
+                       "unknown name '%s'; write ${env.%s} for the variable, or $${%s} to pass it "
+                       "to a shell",
+                       name, name, name);
+    return names_check(names, name, position, error);
+}
+
+static bool add_reference(Arena *arena, Template *template, char *inside, Position position,
+                          GHashTable *names, GError **error)
+{
+    char *fallback = strstr(inside, ":-");
+    if (fallback) {
+        *fallback = '\0';
+        fallback += strlen(":-");
+    }
+    Reference *reference = arena_new0(arena, Reference);
+    *reference = (Reference){ arena_strdup(arena, g_strstrip(inside)), position, fallback != NULL };
+    g_ptr_array_add(template->references, reference);
+    add_piece(arena, template, reference->name, fallback);
+    return check_name(names, reference->name, position, error);
+}
+
+Template *template_parse(Arena *arena, const Node *scalar, GHashTable *names, GError **error)
+{
+    Template *template = arena_new0(arena, Template);
+    *template =
+        (Template){ scalar->text, scalar->position, arena_array(arena), arena_array(arena) };
+    g_autoptr(GString) literal = g_string_new(NULL);
+    for (const char *c = scalar->text; *c; c++) {
+        if (strncmp(c, "${", 2) != 0) {
+            g_string_append_c(literal, *c);
+            c += strncmp(c, "$${", 3) == 0;
+            continue;
+        }
+        Position position = node_position_at(scalar, (size_t)(c - scalar->text));
+        const char *end = strchr(c, '}');
+        if (!end) {
+            fail_at(error, position, "'${' is never closed; write $${ for a literal one");
+            return NULL;
+        }
+        g_autofree char *inside = g_strndup(c + 2, (gsize)(end - c - 2));
+        c = end;
+        if (g_str_equal(inside, "file.dir")) {
+            append_file_dir(literal, position.file);
+            continue;
+        }
+        flush_literal(arena, template, literal);
+        if (!add_reference(arena, template, inside, position, names, error))
+            return NULL;
+    }
+    flush_literal(arena, template, literal);
+    return template;
+}
+
+Command *command_parse(Arena *arena, const Node *node, GHashTable *names, GError **error)
+{
+    const Node *words = node->kind == NODE_SCALAR ? words_split(arena, node, error) : node;
+    if (!words)
+        return NULL;
+    Command *command = arena_array(arena);
+    for (guint i = 0; i < node_length(words); i++) {
+        const Node *word = node_item(words, i);
+        if (word->kind != NODE_SCALAR) {
+            fail_at(error, word->position, "a word of a command must be text, not %s",
+                    node_kind_name(word));
+            return NULL;
+        }
+        Template *template = template_parse(arena, word, names, error);
+        if (!template)
+            return NULL;
+        g_ptr_array_add(command, template);
+    }
+    return command;
+}
+
+bool template_uses(const Template *template, const char *name)
+{
+    for (guint i = 0; i < template->references->len; i++)
+        if (g_str_equal(((const Reference *)template->references->pdata[i])->name, name))
+            return true;
+    return false;
+}
+
+bool command_uses(const Command *command, const char *name)
+{
+    for (guint i = 0; command && i < command->len; i++)
+        if (template_uses(command->pdata[i], name))
+            return true;
+    return false;
+}
+
+static bool evaluate_piece(const Piece *piece, const Scope *scope, Fact *fact, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (piece->name && scope->lookup(scope->context, piece->name, fact, &failure))
+        return true;
+    if (failure && (!piece->text || failure->code == MATRIX_ERROR_BROKEN)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    *fact = (Fact){ piece->text };
+    return true;
+}
+
+static char *expand(const Template *template, const Scope *scope, bool as_pattern, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < template->pieces->len; i++) {
+        const Piece *piece = template->pieces->pdata[i];
+        Fact fact;
+        if (!evaluate_piece(piece, scope, &fact, error))
+            return NULL;
+        g_autofree char *escaped =
+            as_pattern && piece->name ? g_regex_escape_string(fact.text, -1) : NULL;
+        g_string_append(text, escaped ? escaped : fact.text);
+    }
+    return g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+char *template_expand(const Template *template, const Scope *scope, GError **error)
+{
+    return expand(template, scope, false, error);
+}
+
+char *template_expand_pattern(const Template *template, const Scope *scope, GError **error)
+{
+    return expand(template, scope, true, error);
+}
+
+bool command_expand(const Command *command, const Scope *scope, GPtrArray *words, GError **error)
+{
+    for (guint i = 0; command && i < command->len; i++) {
+        const Template *template = command->pdata[i];
+        Fact whole = { 0 };
+        if (template->pieces->len == 1 &&
+            !evaluate_piece(template->pieces->pdata[0], scope, &whole, error))
+            return false;
+        if (whole.list) {
+            for (const char *const *entry = whole.list; *entry; entry++)
+                g_ptr_array_add(words, g_strdup(*entry));
+            continue;
+        }
+        char *word = template_expand(template, scope, error);
+        if (!word)
+            return false;
+        g_ptr_array_add(words, word);
+    }
+    return true;
+}

@@ -1,0 +1,157 @@
+#include "matrix/values.h"
+
+#include "matrix/suite_limits.h"
+#include "matrix/version.h"
+
+#define COMMON_KEYS "env", "facts", "probe", "wrapper", "launcher_args", "background"
+
+static Tuning read_tuning(Reader *reader, const Node *settings)
+{
+    const Node *args = node_get(settings, "launcher_args");
+    bool none = args && args->kind == NODE_LIST && node_length(args) == 0;
+    return (Tuning){ read_env(reader, settings, PLACE_CELL),
+                     none ? NULL : read_command(reader, args, "launcher_args", PLACE_CELL) };
+}
+
+static void read_mpi(Reader *reader, Value *value, const Node *settings)
+{
+    MpiSettings *mpi = &value->mpi;
+    mpi->launcher = read_command(reader, node_get(settings, "launcher"), "launcher", PLACE_PROBE);
+    mpi->compiler = read_command(reader, node_get(settings, "compiler"), "compiler", PLACE_PROBE);
+    mpi->kind = read_scalar(reader, node_get(settings, "kind"), "kind");
+    mpi->ranks_args =
+        read_command(reader, node_get(settings, "ranks_args"), "ranks_args", PLACE_CELL);
+    mpi->rank_variable = read_text(reader, settings, "rank_variable");
+    mpi->transports = arena_table(reader->arena);
+    const Node *transports = read_map(reader, node_get(settings, "transports"), "transports");
+    for (guint i = 0; i < node_length(transports); i++) {
+        Tuning *tuning = arena_new0(reader->arena, Tuning);
+        *tuning = read_tuning(reader, read_fields(reader, node_item(transports, i), "a transport",
+                                                  WORDS("env", "launcher_args")));
+        g_hash_table_insert(mpi->transports, (char *)node_key(transports, i)->text, tuning);
+    }
+}
+
+static void read_opencl(Reader *reader, Value *value, const Node *settings)
+{
+    value->icd = read_template(reader, node_get(settings, "icd"), "icd", PLACE_PROBE);
+}
+
+static void read_cuda(Reader *reader, Value *value, const Node *settings)
+{
+    value->nvcc = read_command(reader, node_get(settings, "compiler"), "compiler", PLACE_PROBE);
+}
+
+static void read_placement(Reader *reader, Value *value, const Node *settings)
+{
+    value->placement = (PlacementSettings){
+        .map_by = read_scalar(reader, node_get(settings, "map_by"), "map_by"),
+        .bind_to = read_scalar(reader, node_get(settings, "bind_to"), "bind_to"),
+        .cores_per_rank = (int)read_integer(reader, node_get(settings, "cores_per_rank"),
+                                            "cores_per_rank", 1, LIMIT_RANKS, 0),
+        .topology = read_template(reader, node_get(settings, "topology"), "topology", PLACE_PROBE),
+        .hosts = read_scalar(reader, node_get(settings, "hosts"), "hosts"),
+    };
+}
+
+static void read_count(Reader *reader, Value *value, const Node *settings G_GNUC_UNUSED)
+{
+    const Node *name = node_new_scalar(reader->arena, value->name, value->position);
+    const char *what = arena_printf(reader->arena, "a value of %s", value->axis->name);
+    value->count = read_integer(reader, name, what, 1, LIMIT_RANKS, 1);
+}
+
+static void read_container(Reader *reader, Value *value, const Node *settings G_GNUC_UNUSED)
+{
+    if (!value_is_none(value))
+        reader_fail(reader, value->position,
+                    "containers are not supported by this release; only 'none' is");
+}
+
+typedef struct {
+    const char *axis; /* NULL in the last row, which is for the user's own axes */
+    const char *const *keys;
+    void (*read)(Reader *reader, Value *value, const Node *settings);
+} ValueForm;
+
+static const ValueForm forms[] = {
+    { "mpi",
+      WORDS(COMMON_KEYS, "launcher", "compiler", "kind", "ranks_args", "rank_variable",
+            "transports"),
+      read_mpi },
+    { "opencl", WORDS(COMMON_KEYS, "icd"), read_opencl },
+    { "cuda", WORDS(COMMON_KEYS, "compiler"), read_cuda },
+    { "placement", WORDS(COMMON_KEYS, "map_by", "bind_to", "cores_per_rank", "topology", "hosts"),
+      read_placement },
+    { "ranks", WORDS(COMMON_KEYS), read_count },
+    { "threads", WORDS(COMMON_KEYS), read_count },
+    { "container", WORDS(COMMON_KEYS), read_container },
+    { NULL, WORDS(COMMON_KEYS), NULL },
+};
+
+static void read_fact(Reader *reader, Value *value, const char *name, const Node *node)
+{
+    if (node->kind != NODE_SCALAR) {
+        const Node *entries = read_texts(reader, node, name);
+        g_autofree const char **list = g_new0(const char *, node_length(entries) + 1);
+        for (guint i = 0; i < node_length(entries); i++)
+            list[i] = node_item(entries, i)->text;
+        facts_set_list(value->facts, name, list);
+        return;
+    }
+    Version version;
+    if (!version_is_named(name) || version_parse(node->text, &version))
+        facts_set(value->facts, name, node->text);
+    else if (!facts_set_version(value->facts, name, node->text))
+        reader_fail(reader, node->position, "%s must be a version, such as 6.5, not '%s'", name,
+                    node->text);
+}
+
+static const char *fact_name(Reader *reader, const Value *value, const Node *map, guint index)
+{
+    return arena_printf(reader->arena, "%s.%s", value->axis->name, node_key(map, index)->text);
+}
+
+static void read_facts_and_probes(Reader *reader, Value *value, const Node *settings)
+{
+    const Node *facts = read_map(reader, node_get(settings, "facts"), "facts");
+    for (guint i = 0; i < node_length(facts); i++)
+        read_fact(reader, value, fact_name(reader, value, facts, i), node_item(facts, i));
+
+    const Node *probes = read_map(reader, node_get(settings, "probe"), "probe");
+    for (guint i = 0; i < node_length(probes); i++) {
+        Probe *probe = arena_new0(reader->arena, Probe);
+        probe->fact = fact_name(reader, value, probes, i);
+        probe->command = read_command(reader, node_item(probes, i), "a probe", PLACE_PROBE);
+        g_ptr_array_add(value->probes, probe);
+    }
+}
+
+Value *value_read(Reader *reader, Axis *axis, const Node *name, const Node *settings)
+{
+    Value *value = arena_new0(reader->arena, Value);
+    *value = (Value){ .axis = axis,
+                      .name = name->text,
+                      .encoded_name = name_encode(reader->arena, name->text),
+                      .position = name->position,
+                      .facts = facts_new(reader->arena),
+                      .probes = arena_array(reader->arena) };
+    if (!*name->text)
+        reader_fail(reader, name->position, "a value of %s cannot be empty", axis->name);
+    if (!g_hash_table_insert(axis->by_name, (char *)value->name, value))
+        reader_fail(reader, name->position, "duplicate value '%s' of %s", name->text, axis->name);
+    g_ptr_array_add(axis->values, value);
+
+    const ValueForm *form = forms;
+    while (form->axis && !g_str_equal(form->axis, axis->name))
+        form++;
+    settings = read_fields(reader, settings, "a value's settings", form->keys);
+    value->tuning = read_tuning(reader, settings);
+    value->wrapper = read_command(reader, node_get(settings, "wrapper"), "wrapper", PLACE_CELL);
+    value->background =
+        read_command(reader, node_get(settings, "background"), "background", PLACE_CELL);
+    read_facts_and_probes(reader, value, settings);
+    if (form->read)
+        form->read(reader, value, settings);
+    return value;
+}

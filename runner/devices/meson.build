@@ -1,8 +1,13 @@
 devices_dep = declare_dependency(
   link_with: static_library('devices',
+    'assignment.c',
     'cuda_toolkits.c',
     'device.c',
     'discovery.c',
+    'lease/command.c',
+    'lease/lease.c',
+    'lease/queue.c',
+    'lease/table.c',
     'opencl_drivers.c',
     'strv.c',
     include_directories: root_include,

@@ -1,0 +1,60 @@
+/* What the programs need of a GPU, in terms that fit both OpenCL and CUDA.
+ *
+ * Calls that take a queue only enqueue. A failed call ends the program, naming the call and the
+ * error. Sizes must not be zero, which some drivers refuse. */
+#pragma once
+
+#include "common/report.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { QUEUE_LOCAL, QUEUE_NONLOCAL, QUEUE_COUNT } Queue;
+typedef enum { KERNEL_PAIR_FORCES, KERNEL_NUMBER_WORDS, KERNEL_COUNT } Kernel;
+enum { KERNEL_MOST_BUFFERS = 6, WORK_GROUP_SIZE = 64 };
+
+/* Runs a kernel of kernel_source.h for the items from `first` up to `end`. */
+typedef struct {
+    Kernel kernel;
+    uint64_t first, end;
+    int buffer_count;
+    void *buffers[KERNEL_MOST_BUFFERS];
+} Launch;
+
+/* Host memory that the device can copy to and from while the host goes on. */
+typedef struct {
+    void *data;
+    void *handle;
+} Pinned;
+
+typedef struct Device Device;
+
+typedef struct {
+    void (*close)(Device *device);
+    void *(*allocate)(Device *device, size_t bytes);
+    void (*release)(Device *device, void *buffer);
+    Pinned (*pin)(Device *device, size_t bytes);
+    void (*unpin)(Device *device, Pinned pinned);
+    void (*upload)(Device *device, Queue queue, void *buffer, size_t offset, size_t bytes,
+                   const void *from);
+    void (*download)(Device *device, Queue queue, void *buffer, size_t offset, size_t bytes,
+                     void *to);
+    /* Sets every bit, which makes a NaN of every real. */
+    void (*poison)(Device *device, Queue queue, void *buffer, size_t bytes);
+    void (*launch)(Device *device, Queue queue, const Launch *launch);
+    /* An event for all that the queue holds so far; valid until the queue's next mark. */
+    void *(*mark)(Device *device, Queue queue);
+    void (*wait)(Device *device, Queue queue, void *event);
+    void (*flush)(Device *device, Queue queue);
+    void (*finish)(Device *device, Queue queue);
+} DeviceCalls;
+
+struct Device {
+    const DeviceCalls *calls;
+    uint64_t largest_buffer; /* in bytes, as the driver advertises it */
+    bool has_watchdog;
+};
+
+/* These return NULL, with a skip as the problem, if there is no such device. */
+Device *opencl_open(int index, bool double_precision, Problem *problem);
+Device *cuda_open(int index, bool double_precision, Problem *problem);

@@ -1,0 +1,3 @@
+typedef double Real;
+#define KERNEL_NAME cpu_generic_double
+#include "nonbonded/cpu_generic.h"

@@ -1,0 +1,42 @@
+/* Where this machine puts cores, and fetching them from there. */
+#pragma once
+
+#include "runner/evidence/core_file.h"
+
+#include <jansson.h>
+
+typedef enum {
+    CORES_OFF,
+    CORES_FILES,
+    CORES_SYSTEMD,
+    CORES_OTHER_HANDLER, /* a pipe or a socket that rankgrid cannot read back, such as apport */
+} CoreRoute;
+
+typedef struct {
+    CoreRoute route;
+    char pattern[256];
+    bool uses_pid;
+} CorePolicy;
+
+/* `proc` is "/proc" outside tests, and `limit` the RLIMIT_CORE under which ranks run. */
+CorePolicy core_policy_read(const char *proc, guint64 limit);
+/* The soft RLIMIT_CORE of this process. */
+guint64 core_limit(void);
+/* Sets it, for the children to inherit, as near to `bytes` as the hard limit allows. */
+void core_limit_set(guint64 bytes);
+
+/* A glob for the cores of programs that ran in `cwd`. The caller owns it. */
+char *core_policy_glob(const CorePolicy *policy, const char *cwd);
+
+/* The path of the core that the process `pid` wrote at or after `since` (Unix seconds), or else of
+ * one that a child of it wrote. The file's own notes decide. NULL if there is none. */
+char *core_find(const CorePolicy *policy, const char *cwd, pid_t pid, gint64 since);
+
+/* Moves a core to `destination`, making its folder, and takes its size from the budget. One that
+ * does not fit, or cannot be moved, is deleted, and false is returned. */
+bool core_keep(const char *path, const char *destination, guint64 *budget);
+
+/* For `doctor`: {"tracing", "cores"}, each {"available": bool, "detail": text}, with "advice" where
+ * something can be gained; "yama", its ptrace_scope or null; and "core_pattern". `privileged` says
+ * whether rankgrid runs as root. The caller owns the result. */
+json_t *capture_facts(const char *proc, guint64 limit, bool privileged);

@@ -1,0 +1,294 @@
+#include "runner/evidence/evidence.h"
+
+#include "runner/evidence/core_collector.h"
+#include "runner/evidence/culprits.h"
+#include "runner/evidence/environment.h"
+#include "runner/evidence/findings.h"
+#include "runner/evidence/hang.h"
+#include "runner/evidence/json.h"
+#include "runner/evidence/notes.h"
+#include "runner/evidence/proofs.h"
+
+#define SAMPLE_COUNT "5"
+#define SAMPLE_INTERVAL_MS "150"
+
+typedef struct {
+    Findings findings;
+    char last_line[160];
+} Output;
+
+struct Evidence {
+    EvidenceSetup setup;
+    GStringChunk *strings;
+    gint64 began;           /* Unix seconds */
+    Output *outputs;        /* one for each process, then the launcher's */
+    ProcessStatus *sampled; /* the processes as they were when sampled */
+    json_t *samples;        /* the unwinder's output */
+    GArray *activities;     /* of each rank; they borrow from the samples */
+    json_t *hang;
+    json_t *notes;
+    GArray *ranks;
+    CoreCollector *collector;
+};
+
+Evidence *evidence_new(const EvidenceSetup *setup)
+{
+    Evidence *evidence = g_new(Evidence, 1);
+    /* A file's time comes from a coarser clock, and may lag. */
+    *evidence = (Evidence){ .setup = *setup,
+                            .strings = g_string_chunk_new(512),
+                            .began = g_get_real_time() / G_USEC_PER_SEC - 1,
+                            .outputs = g_new0(Output, setup->processes + 1),
+                            .sampled = g_new0(ProcessStatus, setup->processes),
+                            .activities = g_array_new(FALSE, FALSE, sizeof(Activity)),
+                            .ranks = ranks_new() };
+    EvidenceSetup *own = &evidence->setup;
+    Claims *claims = &own->claims;
+    const char **texts[] = {
+        &own->observer,        &own->unwinder,
+        &own->scratch,         &own->cwd,
+        &own->cell_dir,        &own->proc,
+        &claims->mpi_name,     &claims->mpi_version,
+        &claims->transport,    &claims->opencl_driver,
+        &claims->cuda_devices, &claims->mpi_library,
+        &claims->cpus,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (*texts[i])
+            *texts[i] = g_string_chunk_insert(evidence->strings, *texts[i]);
+    }
+    return evidence;
+}
+
+void evidence_free(Evidence *evidence)
+{
+    if (!evidence)
+        return;
+    g_clear_pointer(&evidence->collector, core_collector_finish);
+    evidence_forget_samples(evidence);
+    for (int i = 0; i <= evidence->setup.processes; i++)
+        findings_clear(&evidence->outputs[i].findings);
+    g_array_unref(evidence->ranks);
+    g_array_unref(evidence->activities);
+    json_decref(evidence->notes);
+    g_string_chunk_free(evidence->strings);
+    g_free(evidence->sampled);
+    g_free(evidence->outputs);
+    g_free(evidence);
+}
+
+char **evidence_environment(const Evidence *evidence, char **base)
+{
+    return environment_for_rank(&evidence->setup, base);
+}
+
+void evidence_read_line(Evidence *evidence, int process, const char *line, size_t length)
+{
+    int count = evidence->setup.processes;
+    Output *output = &evidence->outputs[process >= 0 && process < count ? process : count];
+    findings_read_line(&output->findings, line, length);
+    if (length == 0)
+        return;
+    length = MIN(length, sizeof output->last_line - 1);
+    memcpy(output->last_line, line, length);
+    output->last_line[length] = '\0';
+}
+
+char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processes)
+{
+    const char *words[] = { evidence->setup.unwinder, "sample", SAMPLE_COUNT, SAMPLE_INTERVAL_MS };
+    g_auto(GStrv) argv = g_new0(char *, G_N_ELEMENTS(words) + evidence->setup.processes + 1);
+    size_t count = 0;
+    for (; count < G_N_ELEMENTS(words); count++)
+        argv[count] = g_strdup(words[count]);
+    for (int i = 0; i < evidence->setup.processes; i++) {
+        evidence->sampled[i] = processes[i];
+        if (processes[i].pid > 0 && !processes[i].ended)
+            argv[count++] = g_strdup_printf("%d", processes[i].pid);
+    }
+    return count > G_N_ELEMENTS(words) ? g_steal_pointer(&argv) : NULL;
+}
+
+/* The rank of each pid: of the processes that rankgrid started, or of those that they started. */
+static GHashTable *map_pids(const Evidence *evidence)
+{
+    GHashTable *ranks = g_hash_table_new(NULL, NULL);
+    g_autoptr(json_t) notes =
+        evidence->setup.self_launched ? notes_read(evidence->setup.scratch) : NULL;
+    size_t index;
+    const json_t *note;
+    json_array_foreach (notes, index, note)
+        g_hash_table_insert(ranks, GINT_TO_POINTER(number_of(note, "pid")),
+                            GINT_TO_POINTER(number_of(note, "rank")));
+    for (int i = 0; !notes && i < evidence->setup.processes; i++)
+        g_hash_table_insert(ranks, GINT_TO_POINTER(evidence->sampled[i].pid), GINT_TO_POINTER(i));
+    return ranks;
+}
+
+static void start_activities(Evidence *evidence)
+{
+    for (int i = 0; i < evidence->setup.processes; i++) {
+        const ProcessStatus *status = &evidence->sampled[i];
+        Activity activity = activity_judge(NULL);
+        if (!status->ended && (status->pid <= 0 || !evidence->samples))
+            activity = (Activity){ .kind = ACTIVITY_UNKNOWN,
+                                   .problem = status->pid > 0 ? "the unwinder failed"
+                                                              : "not running on this host" };
+        g_array_append_val(evidence->activities, activity);
+    }
+}
+
+bool evidence_read_samples(Evidence *evidence, const char *output)
+{
+    evidence_forget_samples(evidence);
+    evidence->samples = output ? json_loads(output, 0, NULL) : NULL;
+    start_activities(evidence);
+    GArray *activities = evidence->activities;
+    g_autoptr(GHashTable) ranks = map_pids(evidence);
+    size_t i;
+    const json_t *process;
+    json_array_foreach (json_object_get(evidence->samples, "processes"), i, process) {
+        gint64 pid = number_of(process, evidence->setup.self_launched ? "pid" : "top");
+        int rank = GPOINTER_TO_INT(g_hash_table_lookup(ranks, GINT_TO_POINTER(pid)));
+        if (!ranks_get(evidence->ranks, rank))
+            continue;
+        for (Activity ended = activity_judge(NULL); activities->len <= (guint)rank;)
+            g_array_append_val(activities, ended);
+        if (g_array_index(activities, Activity, rank).kind != ACTIVITY_MOVING)
+            g_array_index(activities, Activity, rank) =
+                activity_judge(json_object_get(process, "samples"));
+    }
+    evidence->hang = hang_merge((const Activity *)(void *)activities->data, (int)activities->len);
+    return g_str_equal(text_of(evidence->hang, "cause"), "hang");
+}
+
+void evidence_forget_samples(Evidence *evidence)
+{
+    g_array_set_size(evidence->activities, 0);
+    g_clear_pointer(&evidence->samples, json_decref);
+    g_clear_pointer(&evidence->hang, json_decref);
+}
+
+/* A message that names its rank is that rank's, whoever passed it on. */
+static void add_findings(Evidence *evidence, int process)
+{
+    bool is_launcher = process == evidence->setup.processes;
+    int count = MAX(evidence->setup.processes, evidence->setup.claims.ranks);
+    size_t i;
+    const json_t *found;
+    json_array_foreach (evidence->outputs[process].findings.found, i, found) {
+        bool named = json_object_get(found, "rank") && number_of(found, "rank") < count &&
+                     (is_launcher || evidence->setup.self_launched);
+        if (is_launcher && !named)
+            continue;
+        Rank *rank = ranks_get(evidence->ranks, named ? number_of(found, "rank") : process);
+        if (g_str_equal(text_of(found, "kind"), "mpi") && *text_of(rank->abort, "error"))
+            continue;
+        json_t *finding = json_deep_copy(found);
+        json_object_del(finding, "rank");
+        append_to(rank->record, "findings", finding);
+    }
+}
+
+static void add_sampled_state(Evidence *evidence, guint index)
+{
+    Rank *rank = ranks_get(evidence->ranks, index);
+    json_t *stack = json_deep_copy(g_array_index(evidence->activities, Activity, index).stack);
+    size_t depth;
+    json_t *frame;
+    json_array_foreach (stack, depth, frame)
+        json_object_del(frame, "state");
+    if (stack && !json_object_get(rank->record, "stack"))
+        json_object_set(rank->record, "stack", stack);
+    json_decref(stack);
+    if (index < (guint)evidence->setup.processes && evidence->outputs[index].last_line[0])
+        set_text(rank->record, "last_output", g_strchomp(evidence->outputs[index].last_line));
+}
+
+/* The one status of a program that starts its own ranks belongs to none of them. */
+static void set_statuses(Evidence *evidence, const ProcessStatus *processes)
+{
+    bool has_own_ranks = false;
+    size_t index;
+    const json_t *note;
+    json_array_foreach (evidence->notes, index, note)
+        has_own_ranks |= number_of(note, "rank") > 0 && evidence->setup.self_launched;
+    bool succeeded = processes[0].ended && !processes[0].signal && !processes[0].exit;
+    for (int i = 0; !has_own_ranks && i < evidence->setup.processes; i++)
+        ranks_get(evidence->ranks, i)->status = processes[i];
+    json_array_foreach (evidence->notes, index, note) {
+        Rank *rank = has_own_ranks ? ranks_get(evidence->ranks, number_of(note, "rank")) : NULL;
+        if (rank)
+            rank->status.ended = succeeded;
+    }
+}
+
+void evidence_finish(Evidence *evidence, const ProcessStatus *processes)
+{
+    evidence->notes = notes_read(evidence->setup.scratch);
+    set_statuses(evidence, processes);
+    ranks_read_notes(evidence->ranks, evidence->notes);
+    for (int i = 0; i <= evidence->setup.processes; i++)
+        add_findings(evidence, i);
+    for (guint i = 0; i < evidence->activities->len; i++)
+        add_sampled_state(evidence, i);
+    evidence->collector = core_collector_new(&evidence->setup, evidence->ranks, evidence->began);
+}
+
+char **evidence_next_command(Evidence *evidence, guint *delay_ms)
+{
+    return core_collector_next(evidence->collector, delay_ms);
+}
+
+void evidence_command_done(Evidence *evidence, const char *output)
+{
+    core_collector_done(evidence->collector, output);
+}
+
+static void add_failure(json_t *result, const Evidence *evidence)
+{
+    const Rank *first;
+    json_object_set_new(result, "culprits",
+                        ranks_culprits(evidence->ranks, evidence->hang != NULL, &first));
+    if (!first)
+        return;
+    json_object_set(result, "failure", first->record);
+    g_autofree char *message =
+        rank_message(first, evidence->setup.claims.ranks > 0 || evidence->ranks->len > 1);
+    if (message)
+        set_text(result, "message", message);
+}
+
+/* A rank that crashed before the others hung stays the culprit. */
+static void add_hang(json_t *result, const json_t *merged)
+{
+    const json_t *failure = json_object_get(result, "failure");
+    bool crashed = json_object_get(failure, "signal") || json_object_get(failure, "abort");
+    g_autofree char *message =
+        crashed ? g_strconcat(text_of(result, "message"), "; ", text_of(merged, "summary"), NULL)
+                : g_strdup(text_of(merged, "summary"));
+    set_text(result, "message", message);
+    if (!crashed) {
+        copy_member(result, merged, "culprits");
+        json_object_del(result, "failure");
+    }
+    json_t *hang = json_deep_copy(merged);
+    json_object_del(hang, "culprits");
+    json_object_set_new(result, "hang", hang);
+}
+
+json_t *evidence_result(Evidence *evidence)
+{
+    g_clear_pointer(&evidence->collector, core_collector_finish);
+    json_t *result = json_pack("{s[]}", "ranks");
+    proofs_add(result, &evidence->setup.claims, evidence->notes);
+    for (guint i = 0; i < evidence->ranks->len; i++) {
+        json_t *record = g_array_index(evidence->ranks, Rank, i).record;
+        if (json_object_size(record) > 1)
+            append_to(result, "ranks", json_incref(record));
+    }
+    add_failure(result, evidence);
+    if (evidence->hang)
+        add_hang(result, evidence->hang);
+    return result;
+}

@@ -1,0 +1,102 @@
+/* The evidence about one attempt at one cell. This library starts no process: where one is needed
+ * it gives the command and reads the output.
+ *
+ *   before the launch        evidence_new, evidence_environment
+ *   for each line of output  evidence_read_line
+ *   at a time-out or stall   evidence_sample_command, evidence_read_samples, and only then kill
+ *   after the end            evidence_finish, then evidence_next_command and evidence_command_done
+ *                            until there is none, then evidence_result */
+#pragma once
+
+#include "runner/evidence/claims.h"
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct Evidence Evidence;
+
+/* The strings are copied. All paths are absolute. */
+typedef struct {
+    const char *observer; /* the path of OBSERVER_NAME (protocol.h) */
+    const char *unwinder; /* the path of UNWINDER_NAME */
+    const char *scratch;  /* the cell's private folder; it must last until evidence_result */
+    const char *cwd;      /* where the ranks run, and so where the kernel may put cores */
+    const char *cell_dir; /* where cores are kept; made only if there is one */
+    guint64 *core_budget; /* the run's bytes left for cores, counted down; NULL keeps none */
+    int processes;        /* how many rankgrid starts: the ranks, or 1 */
+    bool self_launched;   /* `launch: self` */
+    Claims claims;
+    int unwind_ms;    /* how long a crashed rank waits for its backtrace; 0 for 20 s */
+    const char *proc; /* NULL, or a stand-in for /proc's kernel settings */
+} EvidenceSetup;
+
+/* What rankgrid knows of one process that it started. */
+typedef struct {
+    pid_t pid;  /* of the rank's command, below the wrapper; 0 if unknown or on another host */
+    bool ended; /* whether the rest is known */
+    int exit;   /* its status, if signal is 0 */
+    int signal;
+    gint64 ended_at; /* as g_get_real_time() counts; 0 if unknown */
+} ProcessStatus;
+
+Evidence *evidence_new(const EvidenceSetup *setup);
+void evidence_free(Evidence *evidence);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+
+/* The NAME=value entries to set for each rank's command, which would otherwise run in the
+ * environment `base`. The launcher needs nothing. The caller owns the result.
+ *
+ * Pass the descriptor that captures a rank's stdout to mark_captured_output (protocol.h) too. */
+char **evidence_environment(const Evidence *evidence, char **base);
+
+enum { EVIDENCE_LAUNCHER = -1 };
+
+/* A line of either stream, without its newline. Pass the launcher's own lines too, as process
+ * EVIDENCE_LAUNCHER: Open MPI reports a rank's errors there. */
+void evidence_read_line(Evidence *evidence, int process, const char *line, size_t length);
+
+/* The command that samples the stacks of every process still running, in about a second; NULL if
+ * none is. `processes` has setup.processes entries. The caller owns the result. */
+char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processes);
+
+/* Takes that command's output, or NULL if there was no command or it failed. Returns true for a
+ * hang and false for a cell that is only slow. After a stall, a slow cell may be left to run and be
+ * sampled again; if it then ends by itself, call evidence_forget_samples. */
+bool evidence_read_samples(Evidence *evidence, const char *output);
+void evidence_forget_samples(Evidence *evidence);
+
+/* Call once, when the cell's processes are gone. */
+void evidence_finish(Evidence *evidence, const ProcessStatus *processes);
+
+/* The next command needed to fetch or read a core, to be run after *delay_ms; NULL if there is
+ * none, as is usual. The caller owns it. In a hurry, stop asking. */
+char **evidence_next_command(Evidence *evidence, guint *delay_ms);
+/* Takes that command's output, or NULL if it failed. */
+void evidence_command_done(Evidence *evidence, const char *output);
+
+/* The caller owns the result. Members with nothing to say are absent, except the first four.
+ *
+ *   proofs          {"world": "proven", ...}, for each thing claimed
+ *   proof_evidence  a sentence for each
+ *   culprits        the ranks that went wrong first; meaningful if the cell failed
+ *   ranks           a record for each rank of which anything is known; see docs/evidence.md
+ *   mismatch        the evidence of the refuted proofs: the cell is error/mismatch
+ *   hang            {"cause": "hang" or "timeout", "summary", "tree", "groups"}, if sampled
+ *   failure         the first culprit's record. If it has `signal`, the cause is `signal`, even
+ *                   where a script turned that into an exit status
+ *   message         "rank 1 died of SIGSEGV in copy_back (app.c:41)", or the hang's summary;
+ *                   meaningful if the cell failed by a status, a signal or a time-out */
+json_t *evidence_result(Evidence *evidence);
+
+/* Pure functions of a result, which may be NULL under `observe: off`. */
+
+/* Six hexadecimal digits, the same for failures with one cause. `cause` and `message` are the
+ * cell's final ones. The caller owns the result. */
+char *evidence_signature(const json_t *result, const char *cause, const char *message);
+/* For `known: frame:`: whether a stack of the culprits, or of any rank in a hang, has it. */
+bool evidence_has_frame(const json_t *result, const char *function);
+/* The stacks, findings and errors as several lines, for JUnit and the console; "" if there are
+ * none. The caller owns the result. */
+char *evidence_text(const json_t *result);

@@ -1,0 +1,11 @@
+# It is loaded into programs that were built without this project's sanitizers or coverage.
+observer = shared_module('rankgrid-observer',
+  'capture.c', 'cuda.c', 'libraries.c', 'mpi.c', 'note.c', 'open_mpi.c', 'opencl.c', 'payload.c',
+  'shared_memory.c', 'signal_stacks.c', 'signals.c', 'sockets.c', 'start.c', 'ucx.c',
+  include_directories: root_include,
+  dependencies: [libdl, dependency('threads')],
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,now', '-Wl,-z,defs', '-Wl,-Bsymbolic'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
+  install: true,
+  install_dir: helper_dir)

@@ -1,0 +1,33 @@
+/* Writing notes into the cell's scratch folder. All of it is safe in a signal handler. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A string in a fixed buffer. What does not fit sets `overflowed`. */
+typedef struct {
+    char text[4096];
+    size_t length;
+    bool overflowed;
+} Text;
+
+void text_clear(Text *text);
+void text_add(Text *text, const char *part);
+void text_add_number(Text *text, int64_t number);
+/* Sets text to the path of the file `name` in the scratch folder. */
+void text_set_scratch_path(Text *text, const char *name);
+
+/* open(), past every wrapper, close-on-exec. */
+int open_directly(const char *path, int flags);
+/* Appends a line to a file of the scratch folder with one write. */
+void append_to_scratch(const char *file, Text *line);
+
+void note_begin(Text *note, const char *kind);
+void note_number(Text *note, const char *key, int64_t value);
+void note_string(Text *note, const char *key, const char *value);
+void note_write(Text *note);
+/* Writes a note that has no fields of its own. */
+void note_event(const char *kind);
+/* Notes a failed call of MPI or OpenCL; `text` may be "". Only the first few are kept. */
+void note_failed_call(const char *api, const char *call, int code, const char *text);

@@ -1,0 +1,76 @@
+#include "runner/evidence/culprits.h"
+#include "runner/evidence/tests/fixtures.h"
+#include "testing/unit.h"
+
+#include <signal.h>
+
+#define CRASH(rank, time)                                                                          \
+    "{'note': 'crash', 'signal': 11, 'code': 1, 'rank': " #rank ", 'time': " #time "}"
+/* clang-format off */
+#define EXITED(status, at) { .ended = true, .exit = (status), .ended_at = (at) }
+#define DIED(number, at) { .ended = true, .signal = (number), .ended_at = (at) }
+/* clang-format on */
+
+static const struct {
+    const char *what;
+    ProcessStatus statuses[3];
+    const char *notes;
+    bool killed;
+    const char *culprits;
+} cells[] = {
+    { "the launcher kills the rest",
+      { DIED(SIGTERM, 30), DIED(SIGSEGV, 20) },
+      "[" CRASH(1, 10) "]",
+      false,
+      "[1]" },
+    { "two crash by themselves",
+      { DIED(SIGKILL, 30), DIED(SIGSEGV, 20) },
+      "[" CRASH(1, 10) "," CRASH(0, 11) "]",
+      false,
+      "[0,1]" },
+    { "one crashes on losing its peer",
+      { DIED(SIGSEGV, 30), EXITED(3, 10) },
+      "[" CRASH(0, 20) "]",
+      false,
+      "[1]" },
+    { "the kernel kills one for its memory",
+      { DIED(SIGTERM, 30), DIED(SIGKILL, 20) },
+      "[]",
+      false,
+      "[1]" },
+    { "a victim of MPI_Abort ends first",
+      { DIED(SIGKILL, 20), EXITED(5, 30) },
+      "[{'note': 'abort', 'rank': 1, 'time': 10}]",
+      false,
+      "[1]" },
+    { "rankgrid kills them all", { DIED(SIGTERM, 20), DIED(SIGKILL, 30) }, "[]", true, "[]" },
+    { "a script survives a crash",
+      { EXITED(0, 20), EXITED(0, 20) },
+      "[" CRASH(1, 10) "]",
+      false,
+      "[]" },
+    { "a note with an absurd rank",
+      { EXITED(0, 20) },
+      "[" CRASH(-1, 10) "," CRASH(2000000000, 10) "]",
+      false,
+      "[]" },
+};
+
+START_TEST(test_culprits)
+{
+    g_autoptr(GArray) ranks = ranks_new();
+    g_autoptr(json_t) notes = json_from(cells[_i].notes);
+    for (size_t rank = 0; rank < G_N_ELEMENTS(cells[_i].statuses); rank++)
+        ranks_get(ranks, (gint64)rank)->status = cells[_i].statuses[rank];
+    ranks_read_notes(ranks, notes);
+    const Rank *first;
+    g_autoptr(json_t) culprits = ranks_culprits(ranks, cells[_i].killed, &first);
+    g_autofree char *got = json_dumps(culprits, JSON_COMPACT);
+    ck_assert_msg(g_str_equal(got, cells[_i].culprits), "%s: got %s", cells[_i].what, got);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    ADD_TABLE_TEST(tests, test_culprits, cells);
+}

@@ -1,0 +1,22 @@
+/* The stacks of a running process. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <sys/types.h>
+
+typedef struct Live Live;
+
+/* Never NULL, and never freed: see symbols.h. If the process cannot be read, snapshots say why. */
+Live *live_open(pid_t pid);
+
+/* Stops the threads, walks their stacks and lets them go on. */
+void live_snapshot(Live *live);
+/* The snapshots so far, each {"threads": [{"tid", "name", "stack"}]} with the main thread first,
+ * or {"problem"}. Frames have `state`, which changes when their variables do. */
+json_t *live_describe_snapshots(Live *live);
+
+/* One snapshot of a process whose `thread` waits in the observer; that thread comes first, and
+ * starts from the Registers at `address`. `memory` is the process's own /proc/self/mem. The other
+ * threads stay stopped until this program ends. */
+json_t *live_describe_fault(pid_t pid, pid_t thread, guint64 address, int memory);

@@ -1,0 +1,13 @@
+libdw = dependency('libdw', version: '>=0.170', include_type: 'system')
+unwinder_args = []
+if cc.has_function('dwfl_frame_reg', dependencies: libdw)
+  unwinder_args += '-DHAVE_DWFL_FRAME_REG'
+endif
+
+unwinder = executable('rankgrid-unwind',
+  'core.c', 'descendants.c', 'live.c', 'main.c', 'stack.c', 'symbols.c',
+  c_args: unwinder_args,
+  include_directories: root_include,
+  dependencies: [evidence_dep, libdw, dependency('libelf', include_type: 'system')],
+  install: true,
+  install_dir: helper_dir)

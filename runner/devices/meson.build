@@ -23,3 +23,5 @@ device_probe = executable('rankgrid-probe',
   dependencies: [devices_dep, libdl, opencl.partial_dependency(compile_args: true, includes: true)],
   install: true,
   install_dir: helper_dir)
+
+subdir('tests')

@@ -62,8 +62,8 @@ static bool reap(const Job *job, pid_t *command)
             continue;
         *command = 0;
         unsigned char status = (unsigned char)exit_status(wait_status);
-        if (write(job->status_pipe[1], &status, 1) != 1)
-            continue; /* the caller is gone, and the lease must still be kept */
+        /* The guard has the reading end open too, so this works even if the caller is gone. */
+        ssize_t written G_GNUC_UNUSED = write(job->status_pipe[1], &status, 1);
     }
     return ended == 0;
 }
@@ -79,7 +79,6 @@ G_GNUC_NORETURN static void guard(const Job *job)
         _exit(STATUS_CANNOT_EXECUTE);
     }
     setpgid(0, 0);
-    signal(SIGPIPE, SIG_IGN);
     /* Whoever reads the command's output must not wait for the guard. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         close(fd);

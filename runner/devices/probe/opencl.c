@@ -256,7 +256,7 @@ static bool explain_no_platform(GError **error)
     g_autoptr(GError) failure = NULL;
     if (strstr(driver->library, "libnvidia-opencl"))
         nvml_close(nvml_open(&failure));
-    if (g_error_matches(failure, DEVICE_ERROR, DEVICE_ERROR_BROKEN))
+    if (failure && failure->code == DEVICE_ERROR_BROKEN)
         return probe_broken(error, "the NVIDIA driver is broken: %s", failure->message);
     return probe_absent(error, "the OpenCL driver %s offers no platform here; " OPENCL_DRIVERS_HINT,
                         driver->library);

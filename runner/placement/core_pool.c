@@ -130,8 +130,9 @@ static guint64 cost(const Choice *choice, const Core *core, unsigned index)
     bool mid_rank = choice->chosen[at] % choice->cores_per_rank != 0;
     guint64 crowding = choice->spread && !mid_rank ? choice->chosen[at] + 1 : 0;
     bool too_small = !choice->spread && choice->idle[at] < choice->wanted;
-    return (guint64)core->cells << 32 | crowding << 2 | (guint64)choice->is_far[index] << 1 |
-           (guint64)too_small;
+    enum { FAR = 2, CROWDED = 4, BUSY = 1 << 24 };
+    return core->cells * (guint64)BUSY + crowding * CROWDED + (choice->is_far[index] ? FAR : 0) +
+           too_small;
 }
 
 static Core *choose_core(CorePool *pool, Choice *choice)

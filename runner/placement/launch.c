@@ -88,8 +88,7 @@ PlacementWords *placement_dry_run_words(const PlacementDialect *dialect,
     if (!file)
         return NULL;
     PlacementWords *words = words_new();
-    words_set(words, "HWLOC_XMLFILE", file);
-    words_set(words, "HWLOC_THISSYSTEM", "0");
+    words_set_topology(words, file, false);
     dialect->place(words, context->placement, true);
     dialect->dry_run(words, context->hosts, ranks);
     return words;

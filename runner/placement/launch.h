@@ -29,6 +29,7 @@ PlacementWords *placement_launch_words(const PlacementDialect *dialect,
 /*
  * The whole command after the launcher's name, for mapping ranks onto context->hosts, each like
  * context->topology. It looks up and contacts no host, and runs none of the case's programs.
+ * Its standard input must be /dev/null.
  */
 PlacementWords *placement_dry_run_words(const PlacementDialect *dialect,
                                         const PlacementContext *context, unsigned ranks,

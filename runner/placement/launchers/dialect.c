@@ -24,6 +24,14 @@ void words_set(PlacementWords *words, const char *name, const char *value)
     g_ptr_array_add(words->settings, g_strconcat(name, "=", value, NULL));
 }
 
+void words_set_topology(PlacementWords *words, const char *file, bool is_this_machine)
+{
+    words_set(words, "HWLOC_XMLFILE", file);
+    /* An inherited HWLOC_COMPONENTS or HWLOC_SYNTHETIC would win over the file. */
+    words_set(words, "HWLOC_COMPONENTS", "xml,stop");
+    words_set(words, "HWLOC_THISSYSTEM", is_this_machine ? "1" : "0");
+}
+
 void dialect_add_binding(GPtrArray *bindings, const PlacementContext *context, unsigned rank,
                          unsigned host, const CpuSet *cpus)
 {

@@ -8,7 +8,7 @@ struct PlacementDialect {
     void (*place)(PlacementWords *words, const Placement *placement, bool dry_run);
     /* Makes a real launch map onto the machine in this XML file. */
     void (*confine)(PlacementWords *words, const char *topology_file);
-    /* The rest of a dry run's command. HWLOC_XMLFILE is set already. */
+    /* The rest of a dry run's command. The topology is set already. */
     void (*dry_run)(PlacementWords *words, const GPtrArray *hosts, unsigned ranks);
     /* Adds a RankBinding for each rank in a dry run's output. */
     void (*read_map)(const PlacementContext *context, const char *output, GPtrArray *bindings);
@@ -24,6 +24,9 @@ extern const PlacementDialect dialect_hydra;
 void words_add(PlacementWords *words, ...) G_GNUC_NULL_TERMINATED;
 void words_add_printf(PlacementWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void words_set(PlacementWords *words, const char *name, const char *value);
+
+/* Has the launcher's hwloc read this XML file. Binding takes effect only if it is this machine. */
+void words_set_topology(PlacementWords *words, const char *file, bool is_this_machine);
 
 /* A dry run numbers its hosts, so that a name in the suite never means a real machine. */
 #define DIALECT_HOST_PREFIX "rankgrid-dry-run-"

@@ -25,10 +25,10 @@ static void place(PlacementWords *words, const Placement *placement, bool dry_ru
 
 static void confine(PlacementWords *words, const char *topology_file)
 {
-    words_set(words, "HWLOC_XMLFILE", topology_file);
-    words_set(words, "HWLOC_THISSYSTEM", "1");
-    /* The ranks themselves must see the real machine. */
-    words_add(words, "-genv", "HWLOC_XMLFILE", "", NULL);
+    words_set_topology(words, topology_file, true);
+    /* The ranks must see the real machine. Hydra cannot unset a variable, and an empty
+     * HWLOC_XMLFILE makes hwloc print warnings. */
+    words_add(words, "-genv", "HWLOC_COMPONENTS", "-xml", NULL);
 }
 
 /*
@@ -46,7 +46,8 @@ static void dry_run(PlacementWords *words, const GPtrArray *hosts, unsigned rank
     words_add(words, "-launcher", "fork", "-rmk", "user", "-localhost", "127.0.0.1", "-hosts",
               list->str, "-prepend-pattern", "<%r@%h>", "-n", NULL);
     words_add_printf(words, "%u", ranks);
-    words_add(words, "echo", NULL);
+    /* If rank 0 ends before Hydra has passed it the end of its input, Hydra dies of SIGPIPE. */
+    words_add(words, "sh", "-c", "echo; test \"$PMI_RANK\" != 0 || cat", NULL);
 }
 
 /* From "process 1 binding: 00110000", a digit for each CPU. An unbound rank prints no such line. */

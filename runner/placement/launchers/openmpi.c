@@ -3,8 +3,7 @@
 
 /* Help messages stand between two lines of dashes. */
 #define MAPPING_REFUSAL                                                                            \
-    "^-{20,}\\n((?=(?:(?!-{20})[\\s\\S])*?\\b(?:bind|binding|bindings|mapping|map|slots)\\b)"      \
-    "[\\s\\S]*?)^-{20,}"
+    "(?s)^-{20,}\\n(?=.{0,300}?\\b(?:bind|bindings?|map|mapping|slots)\\b)(.*?)^-{20,}"
 
 static void place(PlacementWords *words, const Placement *placement, const char *socket_word,
                   const char *binding_modifier)

@@ -113,10 +113,11 @@ static bool launch(const PlacementDialect *dialect, char **argv, GError **error)
         return false;
     bool placed = !g_str_equal(argv[PLACEMENT], "-");
     Placement placement = placed ? parse_placement(argv[PLACEMENT]) : (Placement){ 0 };
-    CorePoolOptions options = { .first_cpu = (int)number(argv[FIRST_EXTRA]) };
-    g_autoptr(CorePool) pool = core_pool_new(topology, &options);
     CoreRequest request = { number(argv[RANKS]) * placement_cores_per_rank(&placement),
                             .placement = placed ? &placement : NULL };
+    CorePoolOptions options = { .jobs = request.cores,
+                                .first_cpu = (int)number(argv[FIRST_EXTRA]) };
+    g_autoptr(CorePool) pool = core_pool_new(topology, &options);
     CoreShare *share = core_pool_take(pool, &request);
     g_print("share %s\n", share->list);
 

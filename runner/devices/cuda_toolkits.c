@@ -1,6 +1,7 @@
 #include "runner/devices/cuda_toolkits.h"
 
 #include <glob.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ static void toolkit_free(void *data)
     g_free(toolkit->name);
     g_free(toolkit->root);
     g_free(toolkit->nvcc);
+    g_free(toolkit->header);
     g_free(toolkit);
 }
 
@@ -32,13 +34,42 @@ static char *release_in_header(const char *path)
     return number > 0 ? g_strdup_printf("%ld.%ld", number / 1000, number % 1000 / 10) : NULL;
 }
 
-static char *toolkit_name(const char *root)
+/* The real path, or NULL. */
+static char *find_header(const char *root)
 {
     glob_t headers = { 0 };
     find_below(root, "{.,targets/*}/include/cuda_runtime_api.h", &headers);
-    char *name = headers.gl_pathc > 0 ? release_in_header(headers.gl_pathv[0]) : NULL;
+    char *header = headers.gl_pathc > 0 ? realpath(headers.gl_pathv[0], NULL) : NULL;
     globfree(&headers);
-    return name ? name : g_path_get_basename(root);
+    return header;
+}
+
+/* A script that forwards to a toolkit's nvcc, beside links to its headers, is that same toolkit. */
+static bool is_same_toolkit(const CudaToolkit *a, const CudaToolkit *b)
+{
+    return strcmp(a->nvcc, b->nvcc) == 0 || (a->header && g_strcmp0(a->header, b->header) == 0);
+}
+
+static size_t closeness_to_header(const CudaToolkit *toolkit)
+{
+    bool above = toolkit->header && g_str_has_prefix(toolkit->header, toolkit->root);
+    return above ? strlen(toolkit->root) : 0;
+}
+
+static void add_toolkit(GPtrArray *toolkits, CudaToolkit *toolkit)
+{
+    for (unsigned i = 0; i < toolkits->len; i++) {
+        const CudaToolkit *known = toolkits->pdata[i];
+        if (!is_same_toolkit(known, toolkit))
+            continue;
+        if (closeness_to_header(known) >= closeness_to_header(toolkit)) {
+            toolkit_free(toolkit);
+            return;
+        }
+        g_ptr_array_remove_index(toolkits, i);
+        break;
+    }
+    g_ptr_array_add(toolkits, toolkit);
 }
 
 static void add_nvcc(GPtrArray *toolkits, const char *path)
@@ -49,16 +80,14 @@ static void add_nvcc(GPtrArray *toolkits, const char *path)
     /* ccache and its kind stand in for nvcc through a link of that name. */
     if (!nvcc || !g_str_has_suffix(nvcc, "/nvcc"))
         return;
-    for (unsigned i = 0; i < toolkits->len; i++) {
-        if (strcmp(((CudaToolkit *)toolkits->pdata[i])->nvcc, nvcc) == 0)
-            return;
-    }
     g_autofree char *bin = g_path_get_dirname(nvcc);
     CudaToolkit *toolkit = g_new(CudaToolkit, 1);
     toolkit->root = g_path_get_dirname(bin);
-    toolkit->name = toolkit_name(toolkit->root);
+    toolkit->header = find_header(toolkit->root);
+    char *release = toolkit->header ? release_in_header(toolkit->header) : NULL;
+    toolkit->name = release ? release : g_strdup("nvcc");
     toolkit->nvcc = g_steal_pointer(&nvcc);
-    g_ptr_array_add(toolkits, toolkit);
+    add_toolkit(toolkits, toolkit);
 }
 
 static void add_matches(GPtrArray *toolkits, const char *folder, const char *pattern)

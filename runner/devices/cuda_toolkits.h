@@ -9,6 +9,7 @@ typedef struct {
     char *name; /* its release, "12.4", from its headers. The fact is for `nvcc --version` to say */
     char *root;
     char *nvcc;
+    char *header; /* cuda_runtime_api.h; NULL if there is none, and then the name is "nvcc" */
 } CudaToolkit;
 
 /*

@@ -129,7 +129,11 @@ START_TEST(cuda_toolkits_are_found_once_each)
     install_toolkit("conda [env]", "targets/x86_64-linux/include", 11080);
     install_toolkit("vendor", "include", 12040);
     ck_assert_int_eq(symlink("cuda-12.4", scratch_path("usr/local/cuda")), 0);
-    g_auto(GStrv) environment = g_environ_setenv(NULL, "PATH", scratch_path("vendor/bin"), TRUE);
+    scratch_write("usr/local/bin/nvcc", "#!/bin/sh\nexec ../cuda/bin/nvcc\n");
+    ck_assert_int_eq(symlink("cuda/include", scratch_path("usr/local/include")), 0);
+    g_autofree char *path =
+        g_strjoin(":", scratch_path("vendor/bin"), scratch_path("usr/local/bin"), NULL);
+    g_auto(GStrv) environment = g_environ_setenv(NULL, "PATH", path, TRUE);
     environment = g_environ_setenv(environment, "CUDA_HOME", scratch_path("conda [env]"), TRUE);
 
     g_autoptr(GPtrArray) toolkits = cuda_toolkits_find(environment, scratch_folder());

@@ -175,8 +175,9 @@ def test_a_dry_run_looks_up_and_contacts_no_host(launcher: Launcher) -> None:
     if subprocess.run([*isolated, "true"], capture_output=True).returncode != 0:
         pytest.skip("this machine allows no network namespace")
     trace = launcher.scratch / "trace"
-    under = (*isolated, "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
-    under += ("strace", "-f", "-s200", "-e", "trace=%network,execve", "-o", str(trace))
+    with_loopback = ("sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+    traced = ("strace", "-f", "-s200", "-e", "trace=%network,execve", "-o", str(trace))
+    under = (*isolated, *with_loopback, *traced)
     lines = launcher.drive("dry", 2, "node:1:core", TWO_BY_FOUR, "a:1,b:1", under=under)
     assert len(drawings(lines)) == 2
     calls = trace.read_text()

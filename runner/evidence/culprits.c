@@ -7,7 +7,7 @@
 
 static const gint64 NEVER = G_MAXINT64, SOME_TIME = G_MAXINT64 - 1;
 
-const json_t *record_finding(const json_t *record)
+static const json_t *serious_finding(const json_t *record)
 {
     /* The program survives these, unless it chooses not to. */
     static const char *const mild[] = { "ubsan", "opencl", "cuda", NULL };
@@ -17,7 +17,13 @@ const json_t *record_finding(const json_t *record)
         if (!g_strv_contains(mild, text_of(finding, "kind")))
             return finding;
     }
-    return json_array_get(findings, 0);
+    return NULL;
+}
+
+const json_t *record_finding(const json_t *record)
+{
+    const json_t *serious = serious_finding(record);
+    return serious ? serious : json_array_get(json_object_get(record, "findings"), 0);
 }
 
 static bool left_without_finalize(const Rank *rank)
@@ -51,9 +57,26 @@ static gint64 failure_time(const Rank *rank, bool kills_explained)
     if (rank->crash || rank->abort)
         return number_of(rank->crash ? rank->crash : rank->abort, "time");
     gint64 end = failed_end(rank, kills_explained);
-    return end == NEVER && has_mpi_error(rank) && (!rank->status.ended || was_killed(rank))
-               ? SOME_TIME
-               : end;
+    /* Without a status of its own, a rank is judged by what it printed. */
+    bool reported = rank->status.ended ? has_mpi_error(rank) && was_killed(rank)
+                                       : serious_finding(rank->record) != NULL;
+    return end == NEVER && reported ? SOME_TIME : end;
+}
+
+/* When ranks fail together, the launcher may kill the earliest before its stack is ready. */
+static const Rank *best_witness(const GArray *ranks, const json_t *culprits, const Rank *first)
+{
+    if (!first || !(first->crash || first->abort) || json_object_get(first->record, "stack"))
+        return first;
+    size_t i;
+    const json_t *culprit;
+    json_array_foreach (culprits, i, culprit) {
+        const Rank *rank = &g_array_index(ranks, Rank, json_integer_value(culprit));
+        if (json_object_get(rank->record, "stack") &&
+            g_str_equal(text_of(rank->record, "signal"), text_of(first->record, "signal")))
+            return rank;
+    }
+    return first;
 }
 
 json_t *ranks_culprits(const GArray *ranks, bool killed, const Rank **first)
@@ -79,6 +102,7 @@ json_t *ranks_culprits(const GArray *ranks, bool killed, const Rank **first)
         if (time != NEVER && time <= first_end)
             json_array_append_new(culprits, json_integer(i));
     }
+    *first = best_witness(ranks, culprits, *first);
     return culprits;
 }
 
@@ -102,12 +126,14 @@ static void append_place(GString *text, const json_t *stack, bool name_call)
 static bool append_event(GString *text, const Rank *rank)
 {
     const json_t *record = rank->record, *stack = json_object_get(record, "stack");
-    const char *overflow = json_object_get(record, "stack_overflow") ? " (stack overflow)" : "";
+    const char *remark = json_object_get(record, "stack_overflow") ? " (stack overflow)" : "";
+    if (json_object_get(record, "sent_by_other"))
+        remark = " (sent by another process)";
     if (*text_of(record, "signal"))
-        g_string_append_printf(text, " died of %s%s", text_of(record, "signal"), overflow);
+        g_string_append_printf(text, " died of %s%s", text_of(record, "signal"), remark);
     else if (*text_of(record, "handled_signal"))
         g_string_append_printf(text, " gave up after %s%s", text_of(record, "handled_signal"),
-                               overflow);
+                               remark);
     else if (json_object_get(record, "abort"))
         g_string_append_printf(text, " called MPI_Abort with code %d",
                                (int)number_of(record, "abort"));

@@ -2,8 +2,9 @@
 #include "runner/evidence/evidence.h"
 #include "runner/evidence/frames.h"
 #include "runner/evidence/json.h"
+#include "runner/evidence/rank_set.h"
 
-enum { MAX_RANKS_SHOWN = 8, MAX_THREADS_SHOWN = 8 };
+enum { MAX_GROUPS_SHOWN = 8, MAX_THREADS_SHOWN = 8 };
 
 static bool is_culprit(const json_t *result, const json_t *record)
 {
@@ -46,6 +47,28 @@ static void append_stack(GString *text, const json_t *holder)
     g_string_append(text, lines);
 }
 
+/* A driver's pool of workers would otherwise fill the page with one stack. */
+static void append_threads(GString *text, const json_t *threads)
+{
+    size_t next = 0, count = json_array_size(threads);
+    for (int shown = 0; next < count && shown < MAX_THREADS_SHOWN; shown++) {
+        size_t first = next;
+        const json_t *thread = json_array_get(threads, first);
+        while (next < count && json_equal(json_object_get(json_array_get(threads, next), "stack"),
+                                          json_object_get(thread, "stack")))
+            next++;
+        g_string_append_printf(text, "  thread %d", (int)number_of(thread, "tid"));
+        if (*text_of(thread, "name"))
+            g_string_append_printf(text, " (%s)", text_of(thread, "name"));
+        if (next - first > 1)
+            g_string_append_printf(text, " and %zu like it", next - first - 1);
+        g_string_append_c(text, '\n');
+        append_stack(text, thread);
+    }
+    if (next < count)
+        g_string_append_printf(text, "  %zu more threads\n", count - next);
+}
+
 static void append_event(GString *text, const json_t *record)
 {
     const char *signal = text_of(record, *text_of(record, "signal") ? "signal" : "handled_signal");
@@ -58,16 +81,7 @@ static void append_event(GString *text, const json_t *record)
     else
         return;
     append_stack(text, record);
-    const json_t *threads = json_object_get(record, "threads");
-    for (size_t i = 0; i < MIN(json_array_size(threads), MAX_THREADS_SHOWN); i++) {
-        const json_t *thread = json_array_get(threads, i);
-        g_string_append_printf(text, "  thread %d%s%s\n", (int)number_of(thread, "tid"),
-                               *text_of(thread, "name") ? ", " : "", text_of(thread, "name"));
-        append_stack(text, thread);
-    }
-    if (json_array_size(threads) > MAX_THREADS_SHOWN)
-        g_string_append_printf(text, "  %zu more threads\n",
-                               json_array_size(threads) - MAX_THREADS_SHOWN);
+    append_threads(text, json_object_get(record, "threads"));
 }
 
 static void append_details(GString *text, const json_t *record)
@@ -90,10 +104,9 @@ static void append_details(GString *text, const json_t *record)
         g_string_append_printf(text, "  no %s\n", json_string_value(item));
 }
 
-/* Returns how many ranks it had something to say about. */
-static int append_ranks(GString *text, const json_t *result, bool culprits, int room)
+/* Adds each rank to the array that has its details as key; objects keep their keys in order. */
+static void group_ranks(json_t *groups, const json_t *result, bool culprits)
 {
-    int count = 0;
     size_t i;
     const json_t *record;
     json_array_foreach (json_object_get(result, "ranks"), i, record) {
@@ -101,19 +114,29 @@ static int append_ranks(GString *text, const json_t *result, bool culprits, int 
             continue;
         g_autoptr(GString) details = g_string_new(NULL);
         append_details(details, record);
-        if (details->len > 0 && count++ < room)
-            g_string_append_printf(text, "rank %d:\n%s", (int)number_of(record, "rank"),
-                                   details->str);
+        if (details->len > 0)
+            append_to(groups, details->str, json_integer(number_of(record, "rank")));
     }
-    return count;
 }
 
 char *evidence_text(const json_t *result)
 {
     GString *text = g_string_new(text_of(json_object_get(result, "hang"), "tree"));
-    int count = append_ranks(text, result, true, MAX_RANKS_SHOWN);
-    count += append_ranks(text, result, false, MAX_RANKS_SHOWN - count);
-    if (count > MAX_RANKS_SHOWN)
-        g_string_append_printf(text, "%d more ranks\n", count - MAX_RANKS_SHOWN);
+    size_t shown = 0, left_out = 0;
+    for (int culprits = 1; culprits >= 0; culprits--) {
+        g_autoptr(json_t) groups = json_object();
+        group_ranks(groups, result, culprits);
+        const char *details;
+        json_t *ranks;
+        json_object_foreach (groups, details, ranks) {
+            g_autofree char *names = rank_set_text(ranks);
+            if (shown++ < MAX_GROUPS_SHOWN)
+                g_string_append_printf(text, "%s:\n%s", names, details);
+            else
+                left_out += json_array_size(ranks);
+        }
+    }
+    if (left_out > 0)
+        g_string_append_printf(text, "%zu more ranks\n", left_out);
     return g_string_free(text, FALSE);
 }

@@ -169,23 +169,37 @@ void evidence_forget_samples(Evidence *evidence)
     g_clear_pointer(&evidence->hang, json_decref);
 }
 
-/* A message that names its rank is that rank's, whoever passed it on. */
+/* Where the output of several ranks is mixed, a message's own rank or pid tells whose it is.
+ * NULL for a launcher's message about no rank. */
+static Rank *rank_of_finding(Evidence *evidence, int process, const json_t *finding)
+{
+    const EvidenceSetup *setup = &evidence->setup;
+    bool is_launcher = process == setup->processes;
+    if (!is_launcher && !setup->self_launched)
+        return ranks_get(evidence->ranks, process);
+    if (json_object_get(finding, "rank") &&
+        number_of(finding, "rank") < MAX(setup->processes, setup->claims.ranks))
+        return ranks_get(evidence->ranks, number_of(finding, "rank"));
+    size_t index;
+    const json_t *note;
+    json_array_foreach (evidence->notes, index, note) {
+        if (number_of(note, "pid") == number_of(finding, "pid"))
+            return ranks_get(evidence->ranks, number_of(note, "rank"));
+    }
+    return is_launcher ? NULL : ranks_get(evidence->ranks, process);
+}
+
 static void add_findings(Evidence *evidence, int process)
 {
-    bool is_launcher = process == evidence->setup.processes;
-    int count = MAX(evidence->setup.processes, evidence->setup.claims.ranks);
     size_t i;
     const json_t *found;
     json_array_foreach (evidence->outputs[process].findings.found, i, found) {
-        bool named = json_object_get(found, "rank") && number_of(found, "rank") < count &&
-                     (is_launcher || evidence->setup.self_launched);
-        if (is_launcher && !named)
-            continue;
-        Rank *rank = ranks_get(evidence->ranks, named ? number_of(found, "rank") : process);
-        if (g_str_equal(text_of(found, "kind"), "mpi") && *text_of(rank->abort, "error"))
+        Rank *rank = rank_of_finding(evidence, process, found);
+        if (!rank || (g_str_equal(text_of(found, "kind"), "mpi") && *text_of(rank->abort, "error")))
             continue;
         json_t *finding = json_deep_copy(found);
         json_object_del(finding, "rank");
+        json_object_del(finding, "pid");
         append_to(rank->record, "findings", finding);
     }
 }

@@ -52,7 +52,7 @@ static void read_sanitizer(Findings *findings, char **groups)
 {
     char kind[] = { g_ascii_tolower(groups[1][0]), 's', 'a', 'n', '\0' };
     g_autofree char *summary = g_strdup_printf("%sSanitizer: %s", groups[1], groups[2]);
-    add_finding(findings, kind, summary);
+    add_finding(findings, kind[0] == 'u' ? "ubsan" : kind, summary);
 }
 
 static void read_undefined_behaviour(Findings *findings, char **groups)
@@ -137,7 +137,8 @@ static const struct {
     Reader *read;
 } rules[] = {
     { "Sanitizer: ",
-      "(?:ERROR|WARNING): (Address|Leak|Thread|Memory)Sanitizer: (.+?)(?: on | \\(|:|$)",
+      "(?:ERROR|WARNING): (Address|Leak|Thread|Memory|UndefinedBehavior)Sanitizer: (.+?)(?: on | "
+      "\\(|:|$)",
       read_sanitizer },
     { ": runtime error: ", "^(.+?):(\\d+):\\d+: runtime error: (.*)", read_undefined_behaviour },
     { "    #",
@@ -188,6 +189,14 @@ static void read_text(Findings *findings, const char *line)
         read_gpu_error(findings, (char *[]){ NULL, (char *)name });
 }
 
+static void add_pid(json_t *finding, const char *line)
+{
+    const char *opening = g_str_has_prefix(line, "==") ? "==" : "(pid=";
+    const char *field = strstr(line, opening);
+    if (field)
+        set_number(finding, "pid", strtol(field + strlen(opening), NULL, 10));
+}
+
 void findings_read_line(Findings *findings, const char *line, size_t length)
 {
     if (findings->open && findings->lines_left-- <= 0)
@@ -200,7 +209,10 @@ void findings_read_line(Findings *findings, const char *line, size_t length)
     length -= length > 0 && line[length - 1] == '\r';
     memcpy(text, line, length);
     text[length] = '\0';
+    size_t known = json_array_size(findings->found);
     read_text(findings, text);
+    if (json_array_size(findings->found) > known)
+        add_pid(last_of(findings->found), text);
 }
 
 void findings_clear(Findings *findings)

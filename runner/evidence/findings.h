@@ -12,7 +12,8 @@ typedef struct {
      *   kind     asan, lsan, tsan, msan, ubsan, valgrind, mpi, opencl or cuda
      *   summary  "AddressSanitizer: heap-buffer-overflow", "MPI_Send failed with MPI_ERR_RANK"
      *   stack    its first frames, if it printed any
-     *   rank     if the message names the rank that it is about */
+     *   rank     if the message names the rank that it is about
+     *   pid      if it names the process */
     json_t *found;
     json_t *open;      /* the finding that the next lines may add to */
     int lines_left;    /* before it is taken to have ended */

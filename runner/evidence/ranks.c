@@ -85,6 +85,8 @@ void rank_set_crash(Rank *rank, const json_t *crash)
     }
     if (number_of(crash, "stack_overflow"))
         json_object_set_new(rank->record, "stack_overflow", json_true());
+    if (number_of(crash, "sent_by_other"))
+        json_object_set_new(rank->record, "sent_by_other", json_true());
     set_stacks(rank, crash);
 }
 
@@ -196,19 +198,26 @@ static void record_failure(Rank *rank)
     }
 }
 
+static void read_note(GArray *ranks, const json_t *note)
+{
+    Rank *rank = ranks_get(ranks, number_of(note, "rank"));
+    for (size_t i = 0; rank && i < G_N_ELEMENTS(readers); i++) {
+        if (g_str_equal(text_of(note, "note"), readers[i].kind)) {
+            copy_member(rank->record, note, "host");
+            readers[i].read(rank, note);
+        }
+    }
+}
+
 void ranks_read_notes(GArray *ranks, const json_t *notes)
 {
     size_t index;
     const json_t *note;
-    json_array_foreach (notes, index, note) {
-        Rank *rank = ranks_get(ranks, number_of(note, "rank"));
-        for (size_t i = 0; rank && i < G_N_ELEMENTS(readers); i++) {
-            if (g_str_equal(text_of(note, "note"), readers[i].kind)) {
-                copy_member(rank->record, note, "host");
-                readers[i].read(rank, note);
-            }
-        }
+    json_array_foreach (notes, index, note)
+        read_note(ranks, note);
+    for (guint i = 0; i < ranks->len; i++) {
+        Rank *rank = ranks_get(ranks, i);
+        if (rank)
+            record_failure(rank);
     }
-    for (guint i = 0; i < ranks->len; i++)
-        record_failure(&g_array_index(ranks, Rank, i));
 }

@@ -18,6 +18,9 @@
 /* Stacks for each cell. Death tests crash children by the hundred, so those have a pool apart. */
 enum { MAX_STACKS = 16, MAX_CHILD_STACKS = 4, POLL_MS = 2, CANNOT_EXECUTE = 127 };
 
+/* glibc's own name for clone, which ThreadSanitizer does not mistake for a fork. */
+extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
 /* Handlers may run on a small stack, so the buffers are static and belong to this thread. */
 static atomic_int capturing_thread;
 static atomic_int dying_thread;
@@ -105,8 +108,8 @@ static const char *run_unwinder(const Registers *registers, int output)
                      open_directly("/dev/null", O_WRONLY) },
     };
     prctl(PR_SET_PTRACER, getpid(), 0, 0, 0);
-    pid_t child = clone(become_unwinder, child_stack + sizeof child_stack,
-                        CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+    pid_t child = __clone(become_unwinder, child_stack + sizeof child_stack,
+                          CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
     close(launch.streams[STDIN_FILENO]);
     close(launch.streams[STDERR_FILENO]);
     return child > 1 ? await_unwinder(child) : "the unwinder could not be started";
@@ -165,6 +168,7 @@ static void capture_fault(const Fault *fault, bool handled)
     note_number(&note, "code", fault->code);
     note_number(&note, "address", (int64_t)fault->address);
     note_number(&note, "stack_overflow", fault->stack_overflow);
+    note_number(&note, "sent_by_other", fault->sent_by_other);
     note_number(&note, "handled", handled);
     write_note_and_stack(&fault->registers);
     end_capture(&mask);

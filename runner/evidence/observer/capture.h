@@ -10,6 +10,7 @@ typedef struct {
     int code; /* si_code: above zero if the hardware raised the signal */
     uintptr_t address;
     bool stack_overflow;
+    bool sent_by_other; /* process */
     Registers registers;
 } Fault;
 

@@ -4,6 +4,8 @@ observer = shared_module('rankgrid-observer',
   'shared_memory.c', 'signal_stacks.c', 'signals.c', 'sockets.c', 'start.c', 'ucx.c',
   include_directories: root_include,
   dependencies: [libdl, dependency('threads')],
+  # Without line numbers, sanitizers' reports name this library, and its frames can be told apart.
+  c_args: '-g0',
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,defs', '-Wl,-Bsymbolic'],
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],

@@ -88,12 +88,11 @@ static void die(const Fault *fault, siginfo_t *info, ucontext_t *context)
     capture_crash(repeats_handed_fault(fault, context) ? &handed_fault : fault);
     struct sigaction fatal = { .sa_handler = SIG_DFL };
     next_sigaction(fault->signal, &fatal, NULL);
-    /* valgrind cannot take a fault that is queued, so there the instruction runs again. */
-    if (observer.under_valgrind && fault->code > 0 && fault->signal != SIGTRAP)
-        return;
-    /* With its first details, the core and the parent see what they would have seen. */
+    /* With its first details, the core and the parent see what they would have seen. valgrind
+     * cannot take a fault that is queued. */
     pid_t thread = (pid_t)syscall(SYS_gettid);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, fault->signal, info) != 0)
+    if (observer.under_valgrind ||
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, fault->signal, info) != 0)
         raise(fault->signal);
 }
 
@@ -130,6 +129,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     Fault fault = { .signal = number,
                     .code = info->si_code,
                     .address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0,
+                    .sent_by_other = info->si_code <= 0 && info->si_pid != getpid(),
                     .registers = registers_from_context(context) };
     fault.stack_overflow = stack_is_exhausted(&fault, context);
     errno = saved_errno;

@@ -35,10 +35,10 @@ programs_folder = tempfile.TemporaryDirectory(prefix="rankgrid-programs-")  # no
 def build(source: str, *flags: str, compiler: str = "gcc") -> str:
     need_programs(compiler)
     folder = Path(tempfile.mkdtemp(dir=programs_folder.name))
-    program = folder / Path(source).stem
-    command = [compiler, "-g", "-O1", "-pthread", PROGRAMS / source, "-o", program, *flags]
+    program = str(folder / Path(source).stem)
+    command = [compiler, "-g", "-O1", "-pthread", str(PROGRAMS / source), "-o", program, *flags]
     subprocess.run(command, check=True, cwd=folder)
-    return str(program)
+    return program
 
 
 def build_mpi(mpi: Mpi) -> str:

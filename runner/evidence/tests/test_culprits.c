@@ -70,7 +70,22 @@ START_TEST(test_culprits)
 }
 END_TEST
 
+START_TEST(test_the_message_comes_from_a_culprit_that_has_a_stack)
+{
+    g_autoptr(GArray) ranks = ranks_new();
+    g_autoptr(json_t) notes = json_from("[" CRASH(0, 10) "," CRASH(1, 11) "]");
+    json_object_set_new(last_of(notes), "threads",
+                        json_pack("[{so}]", "stack", stack_from("step:4")));
+    ranks_read_notes(ranks, notes);
+    const Rank *first;
+    json_decref(ranks_culprits(ranks, false, &first));
+    g_autofree char *message = rank_message(first, true);
+    ck_assert_str_eq(message, "rank 1 died of SIGSEGV in step (app.c:4)");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_culprits, cells);
+    tcase_add_test(tests, test_the_message_comes_from_a_culprit_that_has_a_stack);
 }

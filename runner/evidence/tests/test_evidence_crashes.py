@@ -79,6 +79,11 @@ def test_message_names_the_users_frame(tmp_path: Path, mode: str, message: str) 
     assert cell.status() == observe(tmp_path, [crashes(), mode], observed=False).status()
 
 
+def test_a_signal_from_outside_is_told_from_a_fault(tmp_path: Path) -> None:
+    cell = observe(tmp_path, ["timeout", "-s", "SEGV", "0.3", build("waits.c"), "deadlock"])
+    assert "died of SIGSEGV (sent by another process) in lock_twice" in cell["message"]
+
+
 def test_recursion_is_folded(tmp_path: Path) -> None:
     stack = observe(tmp_path, ["prlimit", "--stack=2000000", crashes(), "overflow"])["failure"][
         "stack"

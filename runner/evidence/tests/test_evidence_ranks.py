@@ -144,3 +144,19 @@ def test_program_that_starts_its_own_ranks(tmp_path: Path, mpi: Mpi, mode: str) 
     assert cell["culprits"] == [2]
     assert cell["proofs"] == {"world": "proven"}
     assert {"segv": "rank 2 died of SIGSEGV", "hang": "rank 2 in MPI_Recv"}[mode] in cell["message"]
+
+
+@FULL
+@each_mpi
+def test_a_tools_finding_is_tied_to_its_rank(tmp_path: Path, mpi: Mpi) -> None:
+    command = [build("mpi_faults.c", "-fsanitize=address", compiler=mpi.compiler), "heap-overflow"]
+    # hwloc would load every OpenCL driver, and Mesa's cannot start under AddressSanitizer.
+    env = {"HWLOC_COMPONENTS": "-opencl"}
+    wrapped = observe_mpi(tmp_path, mpi, command, env=env)
+    mixed = observe(tmp_path, [mpi.launcher, "-n", "2", *command], env, self_launched=True)
+    for cell in (wrapped, mixed):
+        assert cell["culprits"] == [1]
+        assert cell["message"].startswith(
+            "rank 1: AddressSanitizer: heap-buffer-overflow in write_past_block (mpi_faults.c:"
+        )
+    assert wrapped["signature"] == mixed["signature"]

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -117,11 +118,27 @@ def test_valgrind_finding(tmp_path: Path) -> None:
 
 
 @FULL
-def test_crash_under_valgrind(tmp_path: Path) -> None:
+@pytest.mark.parametrize("mode", ["segv", "thread-crash"])
+def test_crash_under_valgrind(tmp_path: Path, mode: str) -> None:
     need_programs("valgrind")
-    cell = observe(tmp_path, [*VALGRIND, build("crashes.c", "-O1"), "segv"])
+    cell = observe(tmp_path, [*VALGRIND, build("crashes.c", "-O1"), mode])
     assert cell.status() == -signal.SIGSEGV
-    assert functions(cell["failure"])[:3] == ["store", "copy_back", "segv"]
+    assert functions(cell["failure"])[:2] == ["store", "copy_back"]
+
+
+@FULL
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "memory", "undefined"])
+def test_same_status_with_clangs_linked_in_sanitizers(tmp_path: Path, sanitizer: str) -> None:
+    runtime = subprocess.getoutput("clang --print-runtime-dir")
+    if not list(Path(runtime).glob("libclang_rt.tsan*")):
+        pytest.skip("clang and its sanitizers are optional")
+    program = build("crashes.c", f"-fsanitize={sanitizer}", compiler="clang")
+    for mode in ("ok", "segv", "abort"):
+        command = [*FIXED_ADDRESSES, program, mode]
+        assert (
+            observe(tmp_path, command).status()
+            == observe(tmp_path, command, observed=False).status()
+        )
 
 
 def test_only_shared_memory_that_the_cell_created_is_removed(tmp_path: Path) -> None:

@@ -123,6 +123,23 @@ START_TEST(test_message_signature)
 }
 END_TEST
 
+START_TEST(test_text_puts_culprits_first_and_says_nothing_twice)
+{
+    g_autoptr(json_t) result = json_from(
+        "{'culprits': [2], 'ranks': [{'rank': 0, 'last_output': 'step 3'},"
+        " {'rank': 1, 'last_output': 'step 3'}, {'rank': 2, 'signal': 'SIGBUS', 'address': '0x8',"
+        "  'stack': [{'function': 'walk', 'repeats': 900, 'cycle': 1}],"
+        "  'threads': [{'tid': 7, 'name': 'pool', 'stack': []}, {'tid': 8, 'stack': []}]}]}");
+    g_autofree char *text = evidence_text(result);
+    ck_assert_str_eq(text, "rank 2:\n"
+                           "  SIGBUS at address 0x8\n"
+                           "    #0 walk [900 times]\n"
+                           "  thread 7 (pool) and 1 like it\n"
+                           "ranks 0-1:\n"
+                           "  last output: step 3\n");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_readable_name, names);
@@ -131,4 +148,5 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_crash_signature, crash_pairs);
     ADD_TABLE_TEST(tests, test_message_signature, message_pairs);
     tcase_add_test(tests, test_aborts_through_one_helper_differ);
+    tcase_add_test(tests, test_text_puts_culprits_first_and_says_nothing_twice);
 }

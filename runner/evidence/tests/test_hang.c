@@ -95,6 +95,7 @@ END_TEST
 /* Even ranks are in one place; odd ones in another, or in `places` different ones. */
 static json_t *merge_many(int places)
 {
+    g_assert(places > 0);
     g_autoptr(json_t) kept = json_array();
     for (int place = 0; place <= places; place++) {
         g_autofree char *stack = g_strdup_printf("MPI_Barrier@libmpi.so phase%d:7 main:50", place);

@@ -92,9 +92,6 @@ static void append_frame(json_t *stack, json_t *frame)
         const char *function = text_of(frame, "function");
         if (!is_api_name(function) || g_str_equal(function, text_of(last_of(stack), "function")))
             return;
-        json_object_del(frame, "file");
-        json_object_del(frame, "line");
-        json_object_del(frame, "path");
     }
     json_array_append(stack, frame);
 }

@@ -56,6 +56,16 @@ static OWN_FRAME int give_up(void)
     return end_of_step();
 }
 
+static OWN_FRAME int write_past_block(void)
+{
+    static char *volatile block;
+    block = malloc(1);
+    if (rank == last)
+        block[1] = 1;
+    free(block);
+    return end_of_step();
+}
+
 static int leave_early(void)
 {
     if (rank == last)
@@ -132,6 +142,7 @@ int main(int argc, char **argv)
         { "segv", segv },
         { "overflow", overflow },
         { "abort", give_up },
+        { "heap-overflow", write_past_block },
         { "leave-early", leave_early },
         { "bad-rank", bad_rank },
         { "returned-error", returned_error },

@@ -18,6 +18,13 @@ enum { POLL_US = 5000, PATIENCE_US = 50000000 };
 
 static json_t *plan;
 
+/* Where this program is itself sanitized, that must not switch its ranks' cores off. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "disable_coredump=0:verify_asan_link_order=0";
+}
+
 static const char *setting(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

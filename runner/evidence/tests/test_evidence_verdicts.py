@@ -82,6 +82,11 @@ def test_a_traced_program_says_why_it_has_no_stack(tmp_path: Path) -> None:
     assert "backtrace: the program was being traced" in cell["failure"]["missing"]
 
 
+def test_a_scripts_own_pipe_keeps_its_buffering(tmp_path: Path) -> None:
+    command = ["sh", "-c", '"$@" | wc -c', "sh", build("crashes.c", "-O1"), "segv"]
+    assert observe(tmp_path, command).output().split()[-1] == "0"
+
+
 def test_an_existing_preload_is_kept(tmp_path: Path) -> None:
     cell = observe(tmp_path, ["cat", "/proc/self/maps"], env={"LD_PRELOAD": "libresolv.so.2"})
     assert "libresolv" in cell.output()

@@ -84,7 +84,7 @@ def test_a_traced_program_says_why_it_has_no_stack(tmp_path: Path) -> None:
 
 def test_a_scripts_own_pipe_keeps_its_buffering(tmp_path: Path) -> None:
     command = ["sh", "-c", '"$@" | wc -c', "sh", build("crashes.c", "-O1"), "segv"]
-    assert observe(tmp_path, command).output().split()[-1] == "0"
+    assert observe(tmp_path, command).output().splitlines().count("0") == 1
 
 
 def test_an_existing_preload_is_kept(tmp_path: Path) -> None:

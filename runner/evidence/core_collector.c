@@ -2,8 +2,12 @@
 
 #include "runner/evidence/cores.h"
 #include "runner/evidence/json.h"
+#include "runner/evidence/notes.h"
+#include "runner/evidence/protocol.h"
 
 #include <unistd.h>
+
+#define KEPT_PREFIX "rank-"
 
 /* systemd-coredump files a core some time after the process has gone. */
 enum { FETCH_ATTEMPTS = 5, FETCH_DELAY_MS = 500, MAX_FETCHED = 2 };
@@ -18,6 +22,7 @@ typedef struct {
 struct CoreCollector {
     const EvidenceSetup *setup;
     GArray *ranks;
+    const json_t *notes;
     gint64 since;
     GQueue cores;
 };
@@ -27,13 +32,22 @@ static Rank *rank_of(const CoreCollector *collector, const Core *core)
     return &g_array_index(collector->ranks, Rank, core->rank);
 }
 
+static CorePolicy read_policy(const EvidenceSetup *setup)
+{
+    return core_policy_read(setup->proc ? setup->proc : "/proc", core_limit());
+}
+
+static bool died_here(const json_t *crash)
+{
+    return g_str_equal(text_of(crash, "host"), g_get_host_name()) && !number_of(crash, "handled");
+}
+
 /* The process that may have left a core; 0 if there is none. */
 static pid_t crashed_pid(const Rank *rank)
 {
     if (!rank->crash)
         return status_fault_signal(&rank->status) ? rank->status.pid : 0;
-    bool here = g_str_equal(text_of(rank->crash, "host"), g_get_host_name());
-    return here && !number_of(rank->crash, "handled") ? (pid_t)number_of(rank->crash, "pid") : 0;
+    return died_here(rank->crash) ? (pid_t)number_of(rank->crash, "pid") : 0;
 }
 
 static bool lacks_stacks(const Rank *rank)
@@ -64,19 +78,16 @@ static void look_for_core(CoreCollector *collector, const CorePolicy *policy, gu
     }
 }
 
-CoreCollector *core_collector_new(const EvidenceSetup *setup, GArray *ranks, gint64 since)
+CoreCollector *core_collector_new(const EvidenceSetup *setup, GArray *ranks, const json_t *notes,
+                                  gint64 since)
 {
     CoreCollector *collector = g_new(CoreCollector, 1);
-    *collector = (CoreCollector){ setup, ranks, since, G_QUEUE_INIT };
-    CorePolicy policy;
-    bool policy_read = false;
+    *collector = (CoreCollector){ setup, ranks, notes, since, G_QUEUE_INIT };
     for (guint i = 0; i < ranks->len; i++) {
-        if (crashed_pid(&g_array_index(ranks, Rank, i)) <= 0)
-            continue;
-        if (!policy_read)
-            policy = core_policy_read(setup->proc ? setup->proc : "/proc", core_limit());
-        policy_read = true;
-        look_for_core(collector, &policy, i);
+        if (crashed_pid(&g_array_index(ranks, Rank, i)) > 0) {
+            CorePolicy policy = read_policy(setup);
+            look_for_core(collector, &policy, i);
+        }
     }
     return collector;
 }
@@ -85,7 +96,7 @@ static void settle_first(CoreCollector *collector)
 {
     g_autofree Core *core = g_queue_pop_head(&collector->cores);
     g_autofree char *path = core->path;
-    g_autofree char *name = g_strdup_printf("rank-%u.core", core->rank);
+    g_autofree char *name = g_strdup_printf(KEPT_PREFIX "%u.core", core->rank);
     g_autofree char *destination = g_build_filename(collector->setup->cell_dir, name, NULL);
     guint64 nothing = 0, *budget = collector->setup->core_budget;
     Rank *rank = rank_of(collector, core);
@@ -153,9 +164,27 @@ void core_collector_done(CoreCollector *collector, const char *output)
     }
 }
 
+/* Children that a test crashes on purpose would fill the disk past any budget. */
+static void delete_other_cores(const CoreCollector *collector)
+{
+    g_autoptr(json_t) crashes = notes_of_kind(collector->notes, "crash");
+    size_t i;
+    const json_t *crash;
+    json_array_foreach (crashes, i, crash) {
+        CorePolicy policy = read_policy(collector->setup);
+        if (policy.route != CORES_FILES || !died_here(crash))
+            continue;
+        g_autofree char *path = core_find(&policy, collector->setup->cwd,
+                                          (pid_t)number_of(crash, "pid"), collector->since);
+        if (path && !g_str_has_prefix(file_name_of(path), KEPT_PREFIX))
+            unlink(path);
+    }
+}
+
 void core_collector_finish(CoreCollector *collector)
 {
     while (!g_queue_is_empty(&collector->cores))
         settle_first(collector);
+    delete_other_cores(collector);
     g_free(collector);
 }

@@ -246,7 +246,8 @@ void evidence_finish(Evidence *evidence, const ProcessStatus *processes)
         add_findings(evidence, i);
     for (guint i = 0; i < evidence->activities->len; i++)
         add_sampled_state(evidence, i);
-    evidence->collector = core_collector_new(&evidence->setup, evidence->ranks, evidence->began);
+    evidence->collector =
+        core_collector_new(&evidence->setup, evidence->ranks, evidence->notes, evidence->began);
 }
 
 char **evidence_next_command(Evidence *evidence, guint *delay_ms)

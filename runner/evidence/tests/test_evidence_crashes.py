@@ -199,6 +199,16 @@ def test_a_core_over_the_budget_is_read_and_deleted(tmp_path: Path) -> None:
     assert not (cell.folder / "cell").exists()
 
 
+def test_a_death_test_leaves_no_core(tmp_path: Path) -> None:
+    need_core_files()
+    for observed in (False, True):
+        cell = observe(
+            tmp_path, [crashes(), "death-test"], core_limit=CORE_BYTES, observed=observed
+        )
+        assert cell.status() == 0
+        assert bool(list((cell.folder / "cwd").iterdir())) != observed
+
+
 def test_core_from_a_stand_in_for_systemd_that_files_it_late(tmp_path: Path) -> None:
     need_core_files()
     (tmp_path / "sys/kernel").mkdir(parents=True)

@@ -78,7 +78,8 @@ static void make_call(const Check *check, const Buffers *buffers)
 {
     Arguments a = arguments_for(buffers->plan, buffers->send, buffers->receive);
     a.comm = check->topology->comm;
-    a.nonblocking = check->nonblocking;
+    MPI_Request request;
+    a.request = check->nonblocking ? &request : NULL;
     int bytes = buffers->bytes;
     if (check->call == NEIGHBOR_ALLGATHER)
         CALL_EITHER(&a, MPI_Neighbor_allgather, MPI_Ineighbor_allgather, a.send, bytes, MPI_BYTE,

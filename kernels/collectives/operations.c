@@ -89,10 +89,9 @@ static void scan(const Arguments *a)
 
 static void barrier(const Arguments *a)
 {
-    MPI_Request request;
-    if (a->nonblocking) {
-        MPI_CHECK(MPI_Ibarrier, a->comm, &request);
-        job_wait(&request);
+    if (a->request) {
+        MPI_CHECK(MPI_Ibarrier, a->comm, a->request);
+        job_wait(a->request);
     } else {
         MPI_CHECK(MPI_Barrier, a->comm);
     }
@@ -105,11 +104,10 @@ static void send_to(const Arguments *a, const void *data, int peer)
 
 static void receive_from(const Arguments *a, int peer)
 {
-    MPI_Request request;
-    if (a->nonblocking) {
+    if (a->request) {
         MPI_CHECK(MPI_Irecv, a->receive, *a->receive_counts, MPI_BYTE, peer, TAG_PINGPONG, a->comm,
-                  &request);
-        job_wait(&request);
+                  a->request);
+        job_wait(a->request);
     } else {
         MPI_CHECK(MPI_Recv, a->receive, *a->receive_counts, MPI_BYTE, peer, TAG_PINGPONG, a->comm,
                   MPI_STATUS_IGNORE);
@@ -129,19 +127,19 @@ static void pingpong(const Arguments *a)
 }
 
 const Operation operations[OPERATION_COUNT] = {
-    { "bcast", FLOW_BCAST, bcast },
-    { "reduce", FLOW_REDUCE, reduce },
-    { "allreduce", FLOW_ALLREDUCE, allreduce },
-    { "gather", FLOW_GATHER, gather },
-    { "gatherv", FLOW_GATHER, gatherv, .varying = true },
-    { "scatter", FLOW_SCATTER, scatter },
-    { "scatterv", FLOW_SCATTER, scatterv, .varying = true },
-    { "allgather", FLOW_ALLGATHER, allgather },
-    { "allgatherv", FLOW_ALLGATHER, allgatherv, .varying = true },
-    { "alltoall", FLOW_ALLTOALL, alltoall },
-    { "alltoallv", FLOW_ALLTOALL, alltoallv, .varying = true },
-    { "reduce_scatter", FLOW_REDUCE_SCATTER, reduce_scatter, .varying = true },
-    { "scan", FLOW_SCAN, scan },
-    { "barrier", FLOW_NONE, barrier },
-    { "pingpong", FLOW_PINGPONG, pingpong },
+    { "bcast", bcast, FLOW_BCAST },
+    { "reduce", reduce, FLOW_REDUCE },
+    { "allreduce", allreduce, FLOW_ALLREDUCE },
+    { "gather", gather, FLOW_GATHER },
+    { "gatherv", gatherv, FLOW_GATHER, .varying = true },
+    { "scatter", scatter, FLOW_SCATTER },
+    { "scatterv", scatterv, FLOW_SCATTER, .varying = true },
+    { "allgather", allgather, FLOW_ALLGATHER },
+    { "allgatherv", allgatherv, FLOW_ALLGATHER, .varying = true },
+    { "alltoall", alltoall, FLOW_ALLTOALL },
+    { "alltoallv", alltoallv, FLOW_ALLTOALL, .varying = true },
+    { "reduce_scatter", reduce_scatter, FLOW_REDUCE_SCATTER, .varying = true },
+    { "scan", scan, FLOW_SCAN },
+    { "barrier", barrier, FLOW_NONE },
+    { "pingpong", pingpong, FLOW_PINGPONG },
 };

@@ -12,13 +12,13 @@ typedef struct {
     const int *receive_counts, *receive_displacements;
     int rank, size, root;
     MPI_Comm comm;
-    bool nonblocking;
+    MPI_Request *request; /* NULL for the blocking form */
 } Arguments;
 
 typedef struct {
     const char *name;
-    Flow flow;
     void (*call)(const Arguments *arguments);
+    Flow flow;
     bool varying;
 } Operation;
 
@@ -30,11 +30,10 @@ Arguments arguments_for(const Plan *plan, unsigned char *send, unsigned char *re
 /* Makes the call in the form that `arguments` asks for, and completes it. */
 #define CALL_EITHER(arguments, blocking_call, nonblocking_call, ...)                               \
     do {                                                                                           \
-        MPI_Request request;                                                                       \
-        if (!(arguments)->nonblocking) {                                                           \
+        if (!(arguments)->request) {                                                               \
             MPI_CHECK(blocking_call, __VA_ARGS__, (arguments)->comm);                              \
             break;                                                                                 \
         }                                                                                          \
-        MPI_CHECK(nonblocking_call, __VA_ARGS__, (arguments)->comm, &request);                     \
-        job_wait(&request);                                                                        \
+        MPI_CHECK(nonblocking_call, __VA_ARGS__, (arguments)->comm, (arguments)->request);         \
+        job_wait((arguments)->request);                                                            \
     } while (0)

@@ -19,6 +19,7 @@ typedef struct {
     const Operation *operation;
     Form form;
     char name[40];
+    MPI_Request request;
     Problem problem;
     Row rows[MOST_SIZES];
     int row_count;
@@ -44,13 +45,13 @@ static void check_barrier_holds(const Operation *barrier, const Arguments *a, Pr
         MPI_CHECK(MPI_Recv, NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_LEFT_BARRIER, a->comm, &status);
 }
 
-static Arguments arguments_of(const Series *series, const Case *c, const Buffers *buffers)
+static Arguments arguments_of(Series *series, const Case *c, const Buffers *buffers)
 {
     Arguments arguments = arguments_for(buffers->plan, buffers->send, buffers->receive);
     arguments.rank = c->rank;
     arguments.size = c->size;
     arguments.root = c->root;
-    arguments.nonblocking = form_is_nonblocking(series->form);
+    arguments.request = form_is_nonblocking(series->form) ? &series->request : NULL;
     if (buffers->plan->in_place && c->flow == FLOW_SCATTER)
         arguments.receive = MPI_IN_PLACE;
     else if (buffers->plan->in_place)

@@ -61,10 +61,11 @@ static void add_tolerance(Expected *sum, const Pair *pair, double relative_error
         sum->term_tolerances[term] += relative_error * pair->sizes[term] / 2;
 }
 
-static double nearest_image(const System *system, int atom, int other, Vec3 apart)
+/* The squared distance, or some part of it that is already out of reach. */
+static double nearest_image(const System *system, int atom, int other, double reach, Vec3 apart)
 {
     double r2 = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < 3 && r2 <= reach * reach; axis++) {
         double along = system->positions[atom][axis] - system->positions[other][axis];
         apart[axis] = along - system->box[axis] * rint(along / system->box[axis]);
         r2 += apart[axis] * apart[axis];
@@ -79,8 +80,8 @@ Expected direct_sum(const System *system, const Model *model, Rounding rounding,
     double blur = rounding.distance + rounding.arithmetic * model->cutoff;
     double reach = model->cutoff + blur;
     for (int other = 0; other < system->atom_count; other++) {
-        Vec3 apart;
-        double r2 = nearest_image(system, atom, other, apart);
+        Vec3 apart = { 0 };
+        double r2 = nearest_image(system, atom, other, reach, apart);
         if (r2 > reach * reach)
             continue;
         AtomType other_type = model_atom_type(model->kind, other);

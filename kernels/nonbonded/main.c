@@ -5,6 +5,7 @@
 #include "nonbonded/system_file.h"
 #include "nonbonded/trial.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,12 +34,13 @@ static void report_metrics(const char *prefix, const Trial *trial)
         { "error_share", trial->error_share, NULL },
         { "setup_us", 1e6 * trial->setup_seconds, "us" },
         { "force_us", 1e6 * trial->force_seconds, "us" },
+        { "force_mean_us", 1e6 * trial->mean_force_seconds, "us" },
         { "step_us", 1e6 * trial->step_seconds, "us" },
     };
     for (int i = 0; i < COUNT_OF(metrics); i++) {
         char name[64];
         snprintf(name, sizeof name, "%s%s%s", prefix, *prefix ? "_" : "", metrics[i].name);
-        report_metric(name, metrics[i].value, metrics[i].unit);
+        report_metric(name, round(1e3 * metrics[i].value) / 1e3, metrics[i].unit);
     }
 }
 

@@ -7,14 +7,14 @@
 
 const Sample samples[SAMPLE_COUNT] = {
     /* Density 0.8442. */
-    { "liquid", MODEL_LJ, 2.5, { 10, 10, 10 }, 1.058078 },
+    { "liquid", 2.5, MODEL_LJ, { 10, 10, 10 }, 1.058078 },
     /* On many ranks its domains are thinner than the cutoff. */
-    { "oblong", MODEL_LJ, 2.5, { 5, 13, 7 }, 1.1, .unwrapped = true },
+    { "oblong", 2.5, MODEL_LJ, { 5, 13, 7 }, 1.1, .unwrapped = true },
     /* Leaves domains and halos empty. */
-    { "droplet", MODEL_LJ, 3, { 3, 3, 3 }, 1.1, .vacuum = 30 },
+    { "droplet", 3, MODEL_LJ, { 3, 3, 3 }, 1.1, .vacuum = 30 },
     /* The cutoff is exactly half the box. */
-    { "half-box", MODEL_LJ, 2.5, { 4, 4, 4 }, 1.25 },
-    { "water", MODEL_SPCE, 9, { 6, 6, 7 }, 3.2, .unwrapped = true },
+    { "half-box", 2.5, MODEL_LJ, { 4, 4, 4 }, 1.25 },
+    { "water", 9, MODEL_SPCE, { 6, 6, 7 }, 3.2, .unwrapped = true },
 };
 
 /* From -1 to 1, by Knuth's 64-bit linear congruential generator. */

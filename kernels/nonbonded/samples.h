@@ -7,8 +7,8 @@ enum { SAMPLE_COUNT = 5 };
 
 typedef struct {
     const char *name;
-    ModelKind kind;
     double cutoff;
+    ModelKind kind;
     int sites[3];   /* of a cubic lattice, each with an atom or a molecule near it */
     double spacing; /* of the lattice */
     double vacuum;  /* added to each side of the box */

@@ -110,7 +110,9 @@ static void take_steps(Run *run, Backend *backend)
         if (progress_is_due(run))
             report_progress("%s: step %d of %d", run->name, step + 1, run->settings->steps);
         double start = MPI_Wtime();
-        trial->force_seconds = fmin(trial->force_seconds, step_compute(&run->share, backend, step));
+        double seconds = step_compute(&run->share, backend, step);
+        trial->force_seconds = fmin(trial->force_seconds, seconds);
+        trial->mean_force_seconds += seconds / run->settings->steps;
         trial->step_seconds = fmin(trial->step_seconds, MPI_Wtime() - start);
         if (run->settings->fault == FAULT_WRONG_FORCE)
             inject_wrong_force(&run->share);
@@ -122,7 +124,7 @@ static void take_steps(Run *run, Backend *backend)
 static void take_largest_over_ranks(Trial *trial)
 {
     double *figures[] = { &trial->error_share, &trial->setup_seconds, &trial->force_seconds,
-                          &trial->step_seconds };
+                          &trial->step_seconds, &trial->mean_force_seconds };
     double values[COUNT_OF(figures)];
     for (int i = 0; i < COUNT_OF(figures); i++)
         values[i] = *figures[i];

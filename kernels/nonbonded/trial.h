@@ -9,8 +9,10 @@ typedef struct {
     Problem problem; /* the same on every rank */
     int domain_counts[3];
     Tally tally; /* of the last step */
-    /* The largest on any rank; of the times, in its quickest step. */
-    double error_share, setup_seconds, force_seconds, step_seconds;
+    /* These are the largest on any rank. */
+    double error_share, setup_seconds;
+    double force_seconds, step_seconds; /* in the quickest step */
+    double mean_force_seconds;
 } Trial;
 
 /* Collective. Bad input comes back as a problem with STATUS_USAGE. */

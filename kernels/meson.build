@@ -77,3 +77,5 @@ if kernels_mpi.found()
     c_args: kernels_hwloc.found() ? '-DHAVE_HWLOC' : [],
     dependencies: [kernels_program, kernels_hwloc])
 endif
+
+subdir('tests')

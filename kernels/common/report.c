@@ -8,6 +8,14 @@
 
 enum { LONGEST_LINE = 1000 };
 
+/* Libraries put line breaks in their messages. */
+static void make_one_line(char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ')
+            *text = ' ';
+}
+
 /* One write for each line, or a launcher would mix the lines of different ranks. */
 static PRINTF_LIKE(1) void print_line(const char *format, ...)
 {
@@ -17,9 +25,8 @@ static PRINTF_LIKE(1) void print_line(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line + length, LONGEST_LINE - length, format, arguments);
     va_end(arguments);
-    for (; line[length]; length++)
-        if ((unsigned char)line[length] < ' ')
-            line[length] = ' ';
+    make_one_line(line);
+    length = strlen(line);
     line[length] = '\n';
     fflush(stdout);
     fwrite(line, 1, length + 1, stdout);
@@ -41,6 +48,7 @@ void problem_set(Problem *problem, Status status, const char *format, ...)
         return;
     problem->status = status;
     FORMAT_ARGUMENTS(problem->text, format);
+    make_one_line(problem->text);
 }
 
 int problem_print(const Problem *problem)
@@ -88,6 +96,7 @@ _Noreturn void report_fatal(const char *format, ...)
 {
     Problem problem = { .status = STATUS_FAIL };
     FORMAT_ARGUMENTS(problem.text, format);
+    make_one_line(problem.text);
     report_result("call", &problem);
     /* MPI_Abort would hide which rank failed, and a driver's exit handlers may crash or hang while
      * its queues are busy. Launchers end the job when a rank exits with an error. */

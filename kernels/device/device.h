@@ -53,6 +53,7 @@ struct Device {
     const DeviceCalls *calls;
     uint64_t largest_buffer; /* in bytes, as the driver advertises it */
     bool has_watchdog;
+    bool strict; /* finish in a way that is legal, but that a released driver gets wrong */
 };
 
 /* These return NULL, with a skip as the problem, if there is no such device. */

@@ -131,9 +131,23 @@ static void opencl_flush(Device *device, Queue queue)
     CL_CHECK(clFlush, queue_of(device, queue));
 }
 
+/* In rusticl 22.3 clFinish does not wait for what has already been flushed. */
 static void opencl_finish(Device *device, Queue queue)
 {
-    CL_CHECK(clFinish, queue_of(device, queue));
+    cl_event last = NULL;
+    CL_CHECK(clEnqueueMarkerWithWaitList, queue_of(device, queue), 0, NULL, &last);
+    CL_CHECK(clFlush, queue_of(device, queue));
+    if (device->strict)
+        CL_CHECK(clFinish, queue_of(device, queue));
+    else
+        CL_CHECK(clWaitForEvents, 1, &last);
+    cl_int status = CL_COMPLETE;
+    CL_CHECK(clGetEventInfo, last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    if (status > CL_COMPLETE)
+        report_fatal("%s returned before the queue's work was done",
+                     device->strict ? "clFinish" : "clWaitForEvents");
+    opencl_check(status, "a queued command");
+    CL_CHECK(clReleaseEvent, last);
 }
 
 static const DeviceCalls opencl_calls = {

@@ -127,8 +127,10 @@ int main(int argc, char **argv)
         backend = cpu_backend_new(&settings, &stop);
     else
         device = open_device(&job, &settings, &stop);
-    if (device)
+    if (device) {
+        device->strict = settings.strict;
         backend = gpu_backend_new(&settings, device);
+    }
 
     if (!job_agree(&job, &stop))
         job_record(&job, "device", &stop);

@@ -50,6 +50,8 @@ static const char *find_conflict(const Settings *s)
         return "that --inject is a fault between queues, so it needs --backend opencl or cuda";
     if (on_cpu && (s->large_buffer_mib || s->launch_atoms))
         return "--large-buffer and --launch-atoms need --backend opencl or cuda";
+    if (s->strict && s->backend != BACKEND_OPENCL)
+        return "--strict needs --backend opencl";
     if (!on_cpu && s->simd != SIMD_AUTO)
         return "--simd needs --backend cpu";
     if (s->large_buffer_mib && (one_system || s->fault != NOT_GIVEN))
@@ -86,6 +88,8 @@ static bool read_options(int argc, char **argv, Settings *s, const char **copies
           .integer = &s->launch_atoms, .least = 1, .most = 1e9 },
         { "large-buffer", "MIB", "Instead of forces, checks device buffers up to this size.",
           .integer = &s->large_buffer_mib, .least = 1, .most = 1e9 },
+        { "strict", NULL, "Waits with clFinish after clFlush, which rusticl 22.3 gets wrong.",
+          .flag = &s->strict },
         { "inject", NULL, "Makes a mistake on purpose, to show that it is caught.",
           .choice = &s->fault, .choices = faults },
     };

@@ -23,6 +23,17 @@ double system_shortest_side(const System *system)
     return fmin(system->box[0], fmin(system->box[1], system->box[2]));
 }
 
+/* The image nearest to the molecule's first atom. In a larger box, other images would be apart. */
+static void position_in_molecule(const System *system, int atom, Vec3 position)
+{
+    int first = system->kind == MODEL_SPCE ? atom - atom % ATOMS_IN_WATER : atom;
+    for (int axis = 0; axis < 3; axis++) {
+        double own = system->positions[atom][axis];
+        double boxes = round((own - system->positions[first][axis]) / system->box[axis]);
+        position[axis] = own - boxes * system->box[axis];
+    }
+}
+
 System system_replicate(const System *system, const int copies[3])
 {
     System tiled = { .kind = system->kind };
@@ -31,7 +42,8 @@ System system_replicate(const System *system, const int copies[3])
     for (int axis = 0; axis < 3; axis++)
         tiled.box[axis] = system->box[axis] * copies[axis];
     for (int atom = 0; atom < tiled.atom_count; atom++) {
-        const double *original = system->positions[atom % system->atom_count];
+        Vec3 original;
+        position_in_molecule(system, atom % system->atom_count, original);
         int copy = atom / system->atom_count;
         for (int axis = 0; axis < 3; axis++) {
             tiled.positions[atom][axis] = original[axis] + copy % copies[axis] * system->box[axis];

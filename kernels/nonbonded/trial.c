@@ -41,6 +41,8 @@ static void find_expected(Run *run)
 {
     double epsilon = run->settings->precision == PRECISION_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
     Rounding rounding = rounding_for(&run->tiled, epsilon, run->share.extent);
+    rounding.distance =
+        fmax(rounding.distance, rounding_for(run->original, epsilon, run->share.extent).distance);
     run->expected = NEW(Expected, run->original->atom_count);
     bool *known = NEW(bool, run->original->atom_count);
     for (int i = 0; i < run->share.home_count; i++) {

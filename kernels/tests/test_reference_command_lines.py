@@ -1,0 +1,102 @@
+"""The command lines of the reference programs, and of the script that builds them."""
+
+import ctypes.util
+import re
+import shutil
+
+import pytest
+from reference_programs import KERNELS_DIR, MPICH, build_into, launch, run_command
+from stacks import SOURCE_DIR
+
+
+@pytest.mark.parametrize("program", ["nonbonded", "collectives", "placement"])
+def test_the_manual_has_every_option_of_the_help(program):
+    outcome = launch(f"{program} --help")
+    assert outcome.status == 0
+    options = re.findall(r"^  (--\S+)", outcome.stdout, re.MULTILINE)
+    assert "--device" in options
+    manual = (SOURCE_DIR / "docs" / "reference-programs.md").read_text()
+    assert [option for option in options if f"`{option}" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("nonbonded --cutof 3", "unknown option '--cutof'"),
+        ("nonbonded --cutoff", "--cutoff needs a value"),
+        ("nonbonded --cutoff nan", "--cutoff: 'nan' is not a number from"),
+        ("nonbonded --cutoff=2,5", "--cutoff: '2,5' is not a number from"),
+        ("nonbonded --steps 1.5", "--steps: '1.5' is not a whole number from 1 to"),
+        ("nonbonded --backend gpu", "--backend: 'gpu' is not one of cpu, opencl, cuda"),
+        ("nonbonded --system x", "--system needs --cutoff"),
+        ("nonbonded --replicate 2x2", "--replicate: '2x2' is not three counts"),
+        ("nonbonded --inject null-event", "needs --backend opencl or cuda"),
+        ("nonbonded --sample water --model lj", "that --sample is not of that --model"),
+        ("nonbonded --skin 9", "the skin 9 is more than the cutoff 2.5"),
+        ("collectives --calls bcast,,scan", "--calls: '' is not one of bcast, "),
+        ("collectives --sizes 4,2G", "--sizes: '2G' is not a size"),
+        ("collectives --sizes -4", "--sizes: '-4' is not a size"),
+        ("collectives --all-roots=yes", "--all-roots takes no value"),
+        ("collectives --shapes ring", "--shapes needs a neighbor call"),
+        ("collectives --calls bcast --forms in-place", "none of those --calls has any of those"),
+        ("collectives --inject stall --inject-at 5", "5 is not one of the --sizes"),
+        ("collectives --calls barrier --inject stall", "nothing was injected"),
+        ("placement extra", "unknown option 'extra'"),
+    ],
+)
+def test_a_bad_command_line_is_refused(words, reason):
+    outcome = launch(words)
+    assert outcome.status == 2
+    assert reason in outcome.reason
+
+
+def test_a_bad_variable_is_named():
+    outcome = launch("nonbonded", RANKGRID_DEVICE="GPU-1f")
+    assert outcome.status == 2
+    assert "RANKGRID_DEVICE: 'GPU-1f' is not a whole number" in outcome.reason
+
+
+def test_a_missing_compiler_is_named(tmp_path):
+    outcome = run_command(["sh", KERNELS_DIR / "build.sh", tmp_path, "no-such-mpicc"])
+    assert (outcome.status, outcome.reason) == (
+        2,
+        "build.sh: cannot find the compiler no-such-mpicc",
+    )
+
+
+def test_a_failing_compiler_fails_the_build(tmp_path):
+    outcome = run_command(["sh", KERNELS_DIR / "build.sh", tmp_path, "false"])
+    assert outcome.status != 0
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.full
+def test_missing_headers_become_skips(tmp_path):
+    (tmp_path / "CL").mkdir()
+    for header in ("CL/cl.h", "hwloc.h", "omp.h"):
+        (tmp_path / header).write_text("#error not installed\n")
+    out = build_into(tmp_path / "out", MPICH.compiler, CPPFLAGS=f"-I{tmp_path}")
+    assert run_command([out / "nonbonded"]).status == 0
+    for (program, *options), reason in [
+        (["nonbonded", "--backend", "opencl"], "built without OpenCL"),
+        (["nonbonded", "--backend", "cuda"], "built without CUDA"),
+        (["nonbonded", "--threads", "2"], "built without OpenMP"),
+        (["placement"], "built without hwloc"),
+    ]:
+        outcome = run_command([out / program, *options])
+        assert outcome.status == 77
+        assert reason in outcome.reason
+
+
+@pytest.mark.full
+def test_cuda_builds_and_runs_or_skips(tmp_path):
+    if not shutil.which("nvcc"):
+        pytest.skip("nvcc is missing")
+    out = build_into(tmp_path / "with cuda", MPICH.compiler, "nvcc")
+    outcome = run_command([out / "nonbonded", "--backend", "cuda"])
+    if not ctypes.util.find_library("cuda"):
+        assert outcome.reason == "nonbonded: no CUDA device: no driver is installed"
+    if outcome.status == 77:
+        assert "no CUDA device" in outcome.reason
+    else:
+        assert (outcome.status, len(outcome.lines("result pass"))) == (0, 5)

@@ -37,6 +37,12 @@ typedef struct {
     Vector dispersion, charge;
 } Atoms;
 
+typedef struct {
+    Vector limit, apart[3], r2;
+    Vector inverse2; /* of r2, or zero for a pair that does not count */
+    Vector scale;    /* the force over the distance */
+} Pairs;
+
 /* The Lennard-Jones energy and virial both follow from the sums of the two powers. */
 typedef struct {
     Vector sixth, twelfth, real_space, coulomb_virial;
@@ -62,39 +68,48 @@ INLINE Vector sum_series(const Real *series, Vector x)
 }
 
 /* Returns the pairs' virial. */
-INLINE Vector add_coulomb(const Constants *constants, Vector charges, Vector r2, Vector inverse2,
-                          Vector limit, Sums *sums)
+INLINE Vector add_coulomb(const Constants *constants, Vector charges, const Pairs *pairs,
+                          Sums *sums)
 {
-    Vector inverse = square_root(inverse2);
-    Vector x = keep_below(r2, r2, limit) * constants->series_scale - 1;
-    charges = keep_below(charges, r2, limit);
+    Vector inverse = square_root(pairs->inverse2);
+    Vector x = keep_below(pairs->r2, pairs->r2, pairs->limit) * constants->series_scale - 1;
+    charges = keep_below(charges, pairs->r2, pairs->limit);
     Vector virial = charges * (inverse - sum_series(constants->virial_series, x));
     sums->real_space += charges * (inverse - sum_series(constants->energy_series, x));
     sums->coulomb_virial += virial;
     return virial;
 }
 
-/* Without water, sigma and epsilon are 1. */
-INLINE void interact(const Constants *constants, bool water, Vector limit, Atoms *i, Atoms *j,
-                     Sums *sums)
+INLINE void measure(const Atoms *i, const Atoms *j, Pairs *pairs)
 {
-    Vector apart[3];
+    Vector *apart = pairs->apart;
     for (int axis = 0; axis < 3; axis++)
         apart[axis] = i->position[axis] - j->position[axis];
-    Vector r2 = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
-    Vector inverse2 = keep_below(1 / r2, r2, limit);
+    pairs->r2 = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
+    pairs->inverse2 = keep_below(1 / pairs->r2, pairs->r2, pairs->limit);
+}
+
+/* Without water, sigma and epsilon are 1. */
+INLINE void weigh(const Constants *constants, bool water, const Atoms *i, const Atoms *j,
+                  Pairs *pairs, Sums *sums)
+{
+    Vector inverse2 = pairs->inverse2;
     Vector s2 = water ? constants->sigma2 * inverse2 : inverse2;
     Vector s6 = water ? s2 * s2 * s2 * i->dispersion * j->dispersion : s2 * s2 * s2;
     sums->sixth += s6;
     sums->twelfth += s6 * s6;
-    Vector scale = s6 * inverse2 * (s6 - (Real)0.5);
+    pairs->scale = s6 * inverse2 * (s6 - (Real)0.5);
     if (water)
-        scale = scale * constants->epsilon +
-                add_coulomb(constants, i->charge * j->charge, r2, inverse2, limit, sums) *
-                    inverse2 * (Real)(1 / force_unit);
+        pairs->scale = pairs->scale * constants->epsilon +
+                       add_coulomb(constants, i->charge * j->charge, pairs, sums) * inverse2 *
+                           (Real)(1 / force_unit);
+}
+
+INLINE void push(const Pairs *pairs, Atoms *i, Atoms *j)
+{
     for (int axis = 0; axis < 3; axis++) {
-        i->force[axis] += scale * apart[axis];
-        j->force[axis] += scale * apart[axis];
+        i->force[axis] += pairs->scale * pairs->apart[axis];
+        j->force[axis] += pairs->scale * pairs->apart[axis];
     }
 }
 
@@ -157,10 +172,16 @@ INLINE void add_entry(const CpuInput *input, const Constants *constants, bool wa
         other.dispersion = spread(properties[entry.cluster][0]);
         other.charge = spread(properties[entry.cluster][1]);
     }
+    /* Stage by stage over all the passes: one pass alone is a long chain of waits for results. */
+    Pairs pairs[PASSES];
     for (int pass = 0; pass < PASSES; pass++) {
-        Vector limit = constants->limits[(entry.mask >> (pass * LANES)) & (LANE_MASKS - 1)];
-        interact(constants, water, limit, &own[pass], &other, sums);
+        pairs[pass].limit = constants->limits[(entry.mask >> (pass * LANES)) & (LANE_MASKS - 1)];
+        measure(&own[pass], &other, &pairs[pass]);
     }
+    for (int pass = 0; pass < PASSES; pass++)
+        weigh(constants, water, &own[pass], &other, &pairs[pass], sums);
+    for (int pass = 0; pass < PASSES; pass++)
+        push(&pairs[pass], &own[pass], &other);
     for (int axis = 0; axis < 3; axis++)
         subtract(forces[entry.cluster][axis], other.force[axis]);
 }

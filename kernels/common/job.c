@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define NAMED(code)                                                                                \
     {                                                                                              \
@@ -131,14 +132,40 @@ void job_record(Job *job, const char *name, const Problem *problem)
     }
 }
 
+/* MPICH 4.0 over UCX's TCP can hang in MPI_Finalize: a rank that has closed its connections stops
+ * answering, while another still waits for it to acknowledge a close (MPICH pull request 6596).
+ * That cannot happen once each rank has a connection to close with every other, and none answers a
+ * close before it has sent its own. So all talk to all, and then keep out of MPI until the last has
+ * left. */
+static void avoid_hang_in_finalize(const Job *job)
+{
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    enum { TAG_FAREWELL = 99, PAUSE_NANOSECONDS = 100000000 };
+    const char *transports = getenv("UCX_TLS");
+    if (job->size == 1 || !transports || !strstr(transports, "tcp"))
+        return;
+    for (int step = 1; step < job->size; step++)
+        MPI_CHECK(MPI_Sendrecv, NULL, 0, MPI_BYTE, (job->rank + step) % job->size, TAG_FAREWELL,
+                  NULL, 0, MPI_BYTE, (job->rank + job->size - step) % job->size, TAG_FAREWELL,
+                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_CHECK(MPI_Barrier, MPI_COMM_WORLD);
+    nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NANOSECONDS }, NULL);
+#else
+    (void)job;
+#endif
+}
+
 int job_finish(const Job *job, const Problem *stop)
 {
     Problem ending = job->failures ? job->first_failure : *stop;
     if (ending.status == STATUS_PASS && job->passes == 0)
         ending = job->first_skip;
+    if (job->rank == 0)
+        report_progress("MPI_Finalize");
     if (job->rank == 0 && job->passes + job->failures > 0)
         printf("%d passed, %d failed\n", job->passes, job->failures);
     fflush(stdout);
+    avoid_hang_in_finalize(job);
     int code = MPI_Finalize();
     if (code != MPI_SUCCESS)
         problem_set(&ending, STATUS_FAIL, "MPI_Finalize failed: error %d", code);

@@ -49,7 +49,7 @@ def test_the_table_is_that_of_the_intel_benchmarks():
     header, *rows = re.findall(r"^ +[#\d].*", outcome.stdout, re.MULTILINE)
     assert header.split() == ["#bytes", "#repetitions", "t_min[usec]", "t_max[usec]", "t_avg[usec]"]
     sizes = [0] + [2**power for power in range(23)]
-    assert outcome.lines("progress") == [f"bcast {size} bytes" for size in sizes]
+    assert outcome.lines("progress")[:-1] == [f"bcast {size} bytes" for size in sizes]
     for size, row in zip(sizes, rows, strict=True):
         count, repetitions, least, most, mean = map(float, row.split())
         assert count == size

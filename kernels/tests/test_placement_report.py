@@ -72,3 +72,11 @@ def test_a_rule_that_cannot_be_judged_is_a_skip():
         77,
         "placement: rank 0 has no device that hwloc knows",
     )
+
+
+@pytest.mark.full
+def test_mpich_over_tcp_gets_through_finalize():
+    """Without the precaution in job_finish, about one run in five hangs."""
+    for _ in range(20):
+        outcome = launch("placement", MPICH, 4, UCX_TLS="tcp,self", MPIEXEC_TIMEOUT="20")
+        assert outcome.status == 0

@@ -10,6 +10,7 @@ static Build *new_build(Reader *reader, const char *name, Position position)
 {
     Build *build = arena_new0(reader->arena, Build);
     *build = (Build){ .name = name,
+                      .encoded_name = name_encode(reader->arena, name),
                       .position = position,
                       .over = axes_read_over(reader, NULL),
                       .inputs = arena_array(reader->arena),

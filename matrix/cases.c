@@ -1,15 +1,16 @@
 #include "matrix/references.h"
 #include "matrix/scalar.h"
 #include "matrix/sections.h"
+#include "matrix/suite_limits.h"
 
 #include <math.h>
 
 static const double default_timeout = 600;
 
-static const char *const case_keys[] = { "command", "build", "over",   "where",
-                                         "env",     "cwd",   "tags",   "launch",
-                                         "timeout", "stall", "expect", "metrics",
-                                         "observe", "alone", "gpus",   NULL };
+static const char *const case_keys[] = { "command", "build",   "over",    "where",   "env",
+                                         "cwd",     "tags",    "launch",  "timeout", "stall",
+                                         "expect",  "metrics", "observe", "alone",   "cores",
+                                         "gpus",    NULL };
 
 static void check_bounds(Reader *reader, const Metric *metric, const Node *name)
 {
@@ -106,10 +107,10 @@ static Fact read_tags(Reader *reader, const Node *node)
                    (const char *const *)tags };
 }
 
-static GpuNeeds read_gpus(Reader *reader, const Node *node)
+static CaseGpus read_gpus(Reader *reader, const Node *node)
 {
     const Node *map = read_fields(reader, node, "gpus", WORDS("per_rank", "memory", "features"));
-    GpuNeeds needs = { 0 };
+    CaseGpus needs = { 0 };
     needs.per_rank = (int)read_integer(reader, node_get(map, "per_rank"), "per_rank", 1, 1024, 1);
     needs.features = read_texts(reader, node_get(map, "features"), "features");
     const char *memory = read_text(reader, map, "memory");
@@ -141,6 +142,15 @@ static void check_case(Reader *reader, const Case *test, const Node *map)
     if (!test->launches_itself && command_uses(test->command, "mpi.launch"))
         reader_fail(reader, node_get(map, "command")->position,
                     "${mpi.launch} needs 'launch: self', or every rank would start a launcher");
+    const Axis *gpu = suite_axis(reader->suite, "gpu");
+    bool has_devices = gpu && test->over[gpu->index];
+    for (guint i = 0; i < references->len && !has_devices; i++)
+        if (g_str_equal(((const Reference *)references->pdata[i])->name, "device"))
+            reader_fail(reader, ((const Reference *)references->pdata[i])->position,
+                        "'device' has no value, since %s is not over gpu", owner);
+    if (node_get(map, "gpus") && !has_devices)
+        reader_fail(reader, node_get(map, "gpus")->position,
+                    "'gpus' has no effect, since %s is not over gpu", owner);
     if (!test->observe && test->proofs->len > 0)
         reader_fail(reader, test->position, "%s demands proofs, which 'observe: off' rules out",
                     owner);
@@ -166,6 +176,7 @@ static Case *read_case(Reader *reader, const Node *name, const Node *node, bool 
     test->launches_itself = read_choice(reader, map, "launch", WORDS("self")) != NULL;
     test->observe = read_switch(reader, map, "observe", observe);
     test->alone = read_switch(reader, map, "alone", false);
+    test->cores = (int)read_integer(reader, node_get(map, "cores"), "cores", 1, LIMIT_RANKS, 1);
     test->gpus = read_gpus(reader, node_get(map, "gpus"));
     test->timeout = read_duration(reader, map, "timeout", default_timeout);
     test->stall = read_duration(reader, map, "stall", 0);

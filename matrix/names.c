@@ -18,6 +18,7 @@ static const char *const stack_facts[] = {
     "opencl.version",
     "opencl.driver_version",
     "opencl.extensions",
+    "opencl.platform_version",
     "opencl.device",
     "opencl.device_count",
     "opencl.library",
@@ -29,9 +30,8 @@ static const char *const stack_facts[] = {
 };
 
 static const char *const machine_facts[] = {
-    "host.cores",          "host.arch",    "host.name",
-    "host.kernel_version", "gpu.count",    "gpu.name",
-    "gpu.driver_version",  "gpu.watchdog", NULL,
+    "host.cores", "host.arch", "host.name",          "host.kernel_version",
+    "gpu.count",  "gpu.name",  "gpu.driver_version", NULL,
 };
 
 static const char *const condition_names[] = { "case", "tags", NULL };

@@ -89,6 +89,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *encoded_name;
     Position position;
     bool *over;        /* by axis index */
     bool predefined;   /* `kernels`: built over those of its axes that a case has */
@@ -103,7 +104,7 @@ typedef struct {
     int per_rank;
     guint64 memory_bytes;
     const Node *features;
-} GpuNeeds;
+} CaseGpus;
 
 typedef struct {
     const char *name;
@@ -120,7 +121,8 @@ typedef struct {
     bool launches_itself;
     bool observe;
     bool alone;
-    GpuNeeds gpus;
+    int cores; /* for each rank, unless `threads` or the placement asks for more */
+    CaseGpus gpus;
     double timeout;
     double stall; /* 0: none */
     int expected_exit;

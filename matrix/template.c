@@ -7,13 +7,15 @@
 typedef struct {
     const char *name; /* NULL for literal text */
     const char *text; /* the literal text, or the name's default */
+    Position position;
 } Piece;
 
-static void add_piece(Arena *arena, Template *template, const char *name, const char *text)
+static Piece *add_piece(Arena *arena, Template *template, const char *name, const char *text)
 {
     Piece *piece = arena_new0(arena, Piece);
     *piece = (Piece){ name, arena_strdup(arena, text) };
     g_ptr_array_add(template->pieces, piece);
+    return piece;
 }
 
 static void flush_literal(Arena *arena, Template *template, GString *literal)
@@ -55,7 +57,7 @@ static bool add_reference(Arena *arena, Template *template, char *inside, Positi
     Reference *reference = arena_new0(arena, Reference);
     *reference = (Reference){ arena_strdup(arena, g_strstrip(inside)), position, fallback != NULL };
     g_ptr_array_add(template->references, reference);
-    add_piece(arena, template, reference->name, fallback);
+    add_piece(arena, template, reference->name, fallback)->position = position;
     return check_name(names, reference->name, position, error);
 }
 
@@ -134,7 +136,9 @@ static bool evaluate_piece(const Piece *piece, const Scope *scope, Fact *fact, G
     if (piece->name && scope->lookup(scope->context, piece->name, fact, &failure))
         return true;
     if (failure && (!piece->text || failure->code == MATRIX_ERROR_BROKEN)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
+        g_propagate_prefixed_error(error, g_steal_pointer(&failure),
+                                   "%s:%d:%d: ", piece->position.file, piece->position.line,
+                                   piece->position.column);
         return false;
     }
     *fact = (Fact){ piece->text };

@@ -1,0 +1,2 @@
+install_subdir('.', install_dir: data_dir / 'cases', strip_directory: true,
+               exclude_files: ['meson.build'])

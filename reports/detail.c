@@ -1,0 +1,134 @@
+#include "reports/detail.h"
+
+#include "reports/text.h"
+
+enum { MOST_RANKS = 16, MOST_RESULTS = 20, MOST_METRICS = 12, LONGEST_FACT = 120 };
+
+static void append_line(GString *text, const char *label, const char *value)
+{
+    if (*value)
+        g_string_append_printf(text, "%s%s\n", label, value);
+}
+
+static void append_block(GString *text, const char *indent, const char *block)
+{
+    g_autofree char *trimmed = g_strchomp(g_strdup(block));
+    g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_string_append_printf(text, "%s%s\n", indent, *line);
+}
+
+static void append_failed_results(GString *text, const Json *record)
+{
+    size_t index, shown = 0;
+    Json *result;
+    json_array_foreach (json_object_get(record, "results"), index, result)
+        if (g_str_equal(record_text(result, "verdict"), "fail") && shown++ < MOST_RESULTS)
+            g_string_append_printf(text, "failed on rank %.0f: %s %s\n",
+                                   record_number(result, "rank"), record_text(result, "name"),
+                                   record_text(result, "message"));
+}
+
+static void append_evidence(GString *text, const Json *record)
+{
+    append_block(text, "", record_text(record, "diagnosis"));
+    append_block(text, "", record_text(json_object_get(record, "placement"), "map"));
+    append_failed_results(text, record);
+    const Json *excerpt = json_object_get(record, "excerpt");
+    if (*record_text(excerpt, "text")) {
+        g_string_append_printf(text, "%s of %s ends:\n", record_text(excerpt, "stream"),
+                               record_text(excerpt, "source"));
+        append_block(text, "  | ", record_text(excerpt, "text"));
+    }
+    size_t index;
+    Json *note;
+    json_array_foreach (json_object_get(record, "notes"), index, note)
+        append_line(text, "note: ", json_is_string(note) ? json_string_value(note) : "");
+}
+
+char *detail_brief(const Json *record)
+{
+    GString *text = g_string_new(NULL);
+    append_evidence(text, record);
+    append_line(text, "command: ", record_text(record, "command"));
+    return g_string_free(text, FALSE);
+}
+
+static void append_rank(GString *text, const Json *rank)
+{
+    g_string_append_printf(text, "  rank %.0f", record_number(rank, "rank"));
+    if (*record_text(rank, "host"))
+        g_string_append_printf(text, " on %s", record_text(rank, "host"));
+    if (json_is_integer(json_object_get(rank, "device")))
+        g_string_append_printf(text, ", device %.0f", record_number(rank, "device"));
+    if (*record_text(rank, "signal"))
+        g_string_append_printf(text, ": %s", record_text(rank, "signal"));
+    else if (json_is_integer(json_object_get(rank, "exit")))
+        g_string_append_printf(text, ": exit %.0f", record_number(rank, "exit"));
+    else if (*record_text(rank, "killed_by"))
+        g_string_append_printf(text, ": killed by %s", record_text(rank, "killed_by"));
+    if (record_number(rank, "peak_bytes") > 0) {
+        g_autofree char *duration = text_duration(record_number(rank, "seconds"));
+        g_string_append_printf(text, ", %s, %.0f MiB", duration,
+                               record_number(rank, "peak_bytes") / 0x1p20);
+    }
+    g_string_append_c(text, '\n');
+}
+
+static void append_ranks(GString *text, const Json *record)
+{
+    const Json *ranks = json_object_get(record, "ranks");
+    g_string_append(text, json_array_size(ranks) > 0 ? "ranks:\n" : "");
+    for (size_t i = 0; i < MIN(json_array_size(ranks), MOST_RANKS); i++)
+        append_rank(text, json_array_get(ranks, i));
+    if (json_array_size(ranks) > MOST_RANKS)
+        g_string_append_printf(text, "  and %zu more\n", json_array_size(ranks) - MOST_RANKS);
+}
+
+static void append_pairs(GString *text, const char *heading, Json *object, size_t most)
+{
+    const char *key;
+    Json *value;
+    size_t count = 0;
+    json_object_foreach (object, key, value) {
+        if (json_is_array(value) || count++ >= most)
+            continue;
+        g_autofree char *shown = json_is_string(value)
+                                     ? text_clip(json_string_value(value), LONGEST_FACT)
+                                     : record_dump(value);
+        g_string_append_printf(text, "%s  %s = %s\n", count == 1 ? heading : "", key, shown);
+    }
+    if (count > most)
+        g_string_append_printf(text, "  and %zu more\n", count - most);
+}
+
+static void append_proofs(GString *text, const Json *record)
+{
+    Json *proofs = json_object_get(record, "proofs"), *status;
+    const char *name;
+    g_string_append(text, json_object_size(proofs) > 0 ? "proofs:\n" : "");
+    json_object_foreach (proofs, name, status)
+        g_string_append_printf(text, "  %s %s: %s\n", name, record_text(proofs, name),
+                               record_text(json_object_get(record, "proof_evidence"), name));
+}
+
+char *detail_full(const Json *record, const char *causes)
+{
+    GString *text = g_string_new(NULL);
+    append_line(text, "", record_text(record, "message"));
+    append_evidence(text, record);
+    g_string_append(text, text->len > 0 ? "\n" : "");
+    append_line(text, "cell: ", record_text(record, "id"));
+    if (causes)
+        g_string_append_printf(text, "signature: %s (this run: %s)\n",
+                               record_text(record, "signature"), causes);
+    append_line(text, "command: ", record_text(record, "command"));
+    if (json_is_true(json_object_get(record, "oversubscribed")))
+        append_line(text, "oversubscribed on CPUs ", record_text(record, "cpus"));
+    append_ranks(text, record);
+    append_proofs(text, record);
+    append_pairs(text, "metrics:\n", json_object_get(record, "metrics"), MOST_METRICS);
+    append_pairs(text, "facts:\n", json_object_get(record, "facts"), G_MAXSIZE);
+    append_pairs(text, "environment:\n", json_object_get(record, "env"), G_MAXSIZE);
+    return g_string_free(text, FALSE);
+}

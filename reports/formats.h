@@ -1,0 +1,16 @@
+/* The report files. A new format is a file with its writer, and a row in formats.c. */
+#pragma once
+
+#include "reports/results.h"
+
+typedef struct {
+    const Results *results;
+    const char *workspace; /* attachments are named relative to it */
+} Report;
+
+/* Writes every format into the results' folder, going on after a failure. */
+bool formats_write_all(const Report *report, GError **error);
+
+/* `report` is a Report. */
+void results_json_write(FILE *file, void *report);
+void junit_write(FILE *file, void *report);

@@ -1,0 +1,271 @@
+#include "reports/detail.h"
+#include "reports/formats.h"
+#include "reports/junit_names.h"
+#include "reports/junit_output.h"
+#include "reports/text.h"
+
+#include <libxml/xmlwriter.h>
+#include <math.h>
+#include <unistd.h>
+
+enum {
+    /* GitLab refuses a file of 30 MB. */
+    MOST_FILE_BYTES = 28 * 1000 * 1000,
+    FULL_ALLOWANCE = 48 * 1024,
+    /* A green cell's output gets this much less room than a red one's. */
+    GREEN_SHARE = 12,
+    LEAST_TEXT = 160,
+};
+
+typedef struct {
+    const Report *report;
+    const Results *results;
+    const JunitNames *names;
+    xmlTextWriterPtr xml;
+    size_t allowance; /* bytes for each text of a red cell */
+} Writer;
+
+typedef struct {
+    unsigned tests, failures, errors, skipped;
+    double seconds;
+} Counts;
+
+static const char *const outcome_elements[VERDICT_COUNT] = {
+    [VERDICT_FAIL] = "failure", [VERDICT_XPASS] = "failure", [VERDICT_ERROR] = "error",
+    [VERDICT_SKIP] = "skipped", [VERDICT_XFAIL] = "skipped", [VERDICT_NOT_RUN] = "skipped",
+};
+
+static void open_element(Writer *writer, const char *name)
+{
+    xmlTextWriterStartElement(writer->xml, BAD_CAST name);
+}
+
+static void close_element(Writer *writer)
+{
+    xmlTextWriterEndElement(writer->xml);
+}
+
+static void write_attribute(Writer *writer, const char *name, const char *text)
+{
+    g_autofree char *safe = junit_defuse(text);
+    xmlTextWriterWriteAttribute(writer->xml, BAD_CAST name, BAD_CAST safe);
+}
+
+static void write_text(Writer *writer, const char *text)
+{
+    g_autofree char *safe = junit_defuse(text);
+    xmlTextWriterWriteString(writer->xml, BAD_CAST safe);
+}
+
+static void write_count(Writer *writer, const char *name, unsigned count)
+{
+    xmlTextWriterWriteFormatAttribute(writer->xml, BAD_CAST name, "%u", count);
+}
+
+static void write_time(Writer *writer, double seconds)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    write_attribute(writer, "time",
+                    g_ascii_formatd(text, sizeof text, "%.3f", fmin(fmax(seconds, 0), 1e12)));
+}
+
+static void write_counts(Writer *writer, const Counts *counts)
+{
+    write_count(writer, "tests", counts->tests);
+    write_count(writer, "failures", counts->failures);
+    write_count(writer, "errors", counts->errors);
+    write_time(writer, counts->seconds);
+}
+
+static Counts count_entries(const GPtrArray *entries)
+{
+    Counts counts = { entries->len };
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = entries->pdata[i];
+        const char *element = outcome_elements[entry->verdict];
+        counts.failures += !g_strcmp0(element, "failure");
+        counts.errors += !g_strcmp0(element, "error");
+        counts.skipped += !g_strcmp0(element, "skipped");
+        counts.seconds += entry->seconds;
+    }
+    return counts;
+}
+
+static void write_outcome(Writer *writer, const char *element, const char *type,
+                          const char *message, const char *body)
+{
+    g_autofree char *short_message = text_clip(message, MAX(writer->allowance, LEAST_TEXT));
+    g_autofree char *short_body = text_clip(body, MAX(writer->allowance, LEAST_TEXT));
+    open_element(writer, element);
+    write_attribute(writer, "type", type);
+    write_attribute(writer, "message", short_message);
+    write_text(writer, short_body);
+    close_element(writer);
+}
+
+static void write_stream(Writer *writer, const char *element, const char *markers, const char *text)
+{
+    if (!*markers && !*text)
+        return;
+    open_element(writer, element);
+    xmlTextWriterWriteString(writer->xml, BAD_CAST markers);
+    write_text(writer, text);
+    close_element(writer);
+}
+
+static void write_output(Writer *writer, const Json *record, Verdict verdict, const char *detail)
+{
+    size_t most = verdict_is_red(verdict) ? writer->allowance : writer->allowance / GREEN_SHARE;
+    if (most < LEAST_TEXT)
+        return;
+    g_autofree char *markers = junit_attachments(writer->report, record);
+    g_autofree char *conditions = text_clip(outcome_elements[verdict] ? "" : detail, most);
+    g_autofree char *printed = junit_excerpts(writer->report, record, "stdout", most);
+    g_autofree char *out = g_strconcat(conditions, printed, NULL);
+    g_autofree char *err = junit_excerpts(writer->report, record, "stderr", most);
+    write_stream(writer, "system-out", markers, out);
+    write_stream(writer, "system-err", "", err);
+}
+
+static void open_test(Writer *writer, const char *case_name, const char *name, double seconds)
+{
+    g_autofree char *class_name =
+        junit_class_name(record_text(results_header(writer->results), "suite"), case_name);
+    open_element(writer, "testcase");
+    write_attribute(writer, "classname", class_name);
+    write_attribute(writer, "name", name);
+    write_time(writer, seconds);
+}
+
+static void write_cell(Writer *writer, const Entry *entry, const char *causes)
+{
+    g_autoptr(Json) record = results_record(writer->results, entry);
+    g_autofree char *name = junit_test_name(writer->names, entry);
+    g_autofree char *detail = detail_full(record, verdict_is_red(entry->verdict) ? causes : NULL);
+    open_test(writer, entry->case_name, name, entry->seconds);
+    if (outcome_elements[entry->verdict]) {
+        const char *cause = record_text(record, "cause");
+        bool expected = entry->verdict == VERDICT_XFAIL || entry->verdict == VERDICT_XPASS;
+        write_outcome(writer, outcome_elements[entry->verdict],
+                      expected || !*cause ? verdict_name(entry->verdict) : cause,
+                      record_text(record, "message"), detail);
+    }
+    write_output(writer, record, entry->verdict, detail);
+    close_element(writer);
+}
+
+static void write_property(Writer *writer, const char *prefix, const char *name, const char *value)
+{
+    if (!value || !*value)
+        return;
+    g_autofree char *whole_name = g_strconcat(prefix, name, NULL);
+    open_element(writer, "property");
+    write_attribute(writer, "name", whole_name);
+    write_attribute(writer, "value", value);
+    close_element(writer);
+}
+
+static void open_suite(Writer *writer, const char *case_name, const Counts *counts, const Run *run)
+{
+    g_autofree char *name = junit_class_name(record_text(run->header, "suite"), case_name);
+    open_element(writer, "testsuite");
+    write_attribute(writer, "name", name);
+    write_counts(writer, counts);
+    write_count(writer, "skipped", counts->skipped);
+    write_attribute(writer, "timestamp", record_text(run->header, "started"));
+    write_attribute(writer, "hostname", record_text(run->header, "host"));
+
+    open_element(writer, "properties");
+    write_property(writer, "", "commit", record_text(run->header, "commit"));
+    const char *key;
+    Json *value;
+    json_object_foreach (json_object_get(run->header, "labels"), key, value)
+        write_property(writer, "label.", key, json_string_value(value));
+    close_element(writer);
+}
+
+/* A CI shows only test cases, so what is wrong with the run as a whole has to be one. */
+static void write_complaints(Writer *writer, const GPtrArray *complaints)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < complaints->len; i++)
+        g_string_append_printf(text, "%s%s", i ? "; " : "", (const char *)complaints->pdata[i]);
+    open_suite(writer, "rankgrid", &(Counts){ .tests = 1, .errors = 1 },
+               writer->results->runs->pdata[0]);
+    open_test(writer, "rankgrid", "the run as a whole", 0);
+    write_outcome(writer, "error", "run", text->str, text->str);
+    close_element(writer);
+    close_element(writer);
+}
+
+/* One test suite for each stretch of cells of one case. */
+static void write_suites(Writer *writer)
+{
+    const GPtrArray *entries = writer->results->entries;
+    g_autofree char *causes = results_count_causes(writer->results);
+    for (guint next = 0; next < entries->len;) {
+        const Entry *first = entries->pdata[next];
+        g_autoptr(GPtrArray) group = g_ptr_array_new();
+        for (; next < entries->len; next++) {
+            const Entry *entry = entries->pdata[next];
+            if (entry->case_name != first->case_name || entry->run != first->run)
+                break;
+            g_ptr_array_add(group, (Entry *)entry);
+        }
+        Counts counts = count_entries(group);
+        open_suite(writer, first->case_name, &counts, first->run);
+        for (guint i = 0; i < group->len; i++)
+            write_cell(writer, group->pdata[i], causes);
+        close_element(writer);
+    }
+}
+
+/* A failed write shows in the stream's error flag; libxml2 would only print it. */
+static int write_bytes(void *file, const char *bytes, int length)
+{
+    fwrite(bytes, 1, (size_t)length, file);
+    return length;
+}
+
+static void write_document(Writer *writer, FILE *file)
+{
+    writer->xml = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, file, NULL));
+    xmlTextWriterSetIndent(writer->xml, 1);
+    xmlTextWriterStartDocument(writer->xml, NULL, "UTF-8", NULL);
+
+    g_autoptr(GPtrArray) complaints = results_complaints(writer->results);
+    Counts counts = count_entries(writer->results->entries);
+    counts.tests += complaints->len > 0;
+    counts.errors += complaints->len > 0;
+    open_element(writer, "testsuites");
+    write_attribute(writer, "name", record_text(results_header(writer->results), "suite"));
+    write_counts(writer, &counts);
+    write_suites(writer);
+    if (complaints->len > 0)
+        write_complaints(writer, complaints);
+    xmlTextWriterEndDocument(writer->xml);
+    xmlFreeTextWriter(writer->xml);
+}
+
+static size_t first_allowance(const Tally *tally)
+{
+    size_t shares = 1;
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        shares += (size_t)tally->cells[verdict] * (verdict_is_red(verdict) ? GREEN_SHARE : 1);
+    return MIN(FULL_ALLOWANCE, (size_t)MOST_FILE_BYTES * GREEN_SHARE / shares);
+}
+
+/* Escaping can multiply a text's size, so the only sure measure is to write the file. */
+void junit_write(FILE *file, void *report)
+{
+    const Results *results = ((const Report *)report)->results;
+    g_autoptr(JunitNames) names = junit_names_new(results);
+    Writer writer = { report, results, names, NULL, first_allowance(&results->tally) };
+    for (;; writer.allowance /= 3) {
+        write_document(&writer, file);
+        if (ftello(file) <= MOST_FILE_BYTES || writer.allowance < LEAST_TEXT || fflush(file) != 0 ||
+            ftruncate(fileno(file), 0) != 0)
+            return;
+        fseeko(file, 0, SEEK_SET);
+    }
+}

@@ -1,0 +1,257 @@
+#include "reports/results.h"
+
+#include "reports/files.h"
+#include "reports/journal.h"
+#include "reports/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+typedef struct {
+    Results *results;
+    Run *run;
+    off_t offset;
+} Fold;
+
+static void run_free(void *data)
+{
+    Run *run = data;
+    json_decref(run->header);
+    json_decref(run->end);
+    g_ptr_array_unref(run->problems);
+    g_hash_table_unref(run->by_id);
+    g_free(run);
+}
+
+void results_free(Results *results)
+{
+    if (results->journal)
+        fclose(results->journal);
+    g_ptr_array_unref(results->entries);
+    g_ptr_array_unref(results->runs);
+    g_string_chunk_free(results->texts);
+    g_free(results->dir);
+    g_free(results);
+}
+
+static const char *keep_text(Fold *fold, const Json *event, const char *key)
+{
+    return g_string_chunk_insert_const(fold->results->texts, record_text(event, key));
+}
+
+static Entry *entry_for(Fold *fold, const Json *event)
+{
+    Entry *entry = g_hash_table_lookup(fold->run->by_id, record_text(event, "id"));
+    if (entry)
+        return entry;
+    entry = g_new0(Entry, 1);
+    *entry = (Entry){ .id = g_string_chunk_insert(fold->results->texts, record_text(event, "id")),
+                      .case_name = keep_text(fold, event, "case"),
+                      .signature = "",
+                      .run = fold->run,
+                      .verdict = VERDICT_NOT_RUN,
+                      .offset = fold->offset };
+    g_ptr_array_add(fold->results->entries, entry);
+    g_hash_table_insert(fold->run->by_id, (char *)entry->id, entry);
+    return entry;
+}
+
+static void fold_run(Fold *fold, Json *event)
+{
+    fold->run = g_new0(Run, 1);
+    *fold->run = (Run){ json_incref(event), g_ptr_array_new_with_free_func(g_free),
+                        g_hash_table_new(g_str_hash, g_str_equal) };
+    g_ptr_array_add(fold->results->runs, fold->run);
+}
+
+static void fold_plan(Fold *fold, Json *event)
+{
+    entry_for(fold, event);
+}
+
+static void fold_start(Fold *fold, Json *event)
+{
+    Entry *entry = entry_for(fold, event);
+    entry->started = entry->interrupted = true;
+    entry->finished = false;
+    entry->verdict = VERDICT_ERROR;
+}
+
+static void fold_result(Fold *fold, Json *event)
+{
+    Entry *entry = entry_for(fold, event);
+    entry->finished = true;
+    entry->offset = fold->offset;
+    entry->verdict = record_verdict(event);
+    entry->seconds = record_number(event, "seconds");
+    entry->signature = keep_text(fold, event, "signature");
+    entry->interrupted = g_str_equal(record_text(event, "cause"), cause_name(CAUSE_INTERRUPTED));
+}
+
+static void fold_problem(Fold *fold, Json *event)
+{
+    g_ptr_array_add(fold->run->problems, g_strdup(record_text(event, "message")));
+}
+
+static void fold_resume(Fold *fold, Json *event G_GNUC_UNUSED)
+{
+    json_decref(g_steal_pointer(&fold->run->end));
+    g_ptr_array_set_size(fold->run->problems, 0);
+}
+
+static void fold_end(Fold *fold, Json *event)
+{
+    json_decref(fold->run->end);
+    fold->run->end = json_incref(event);
+}
+
+/* Events of other kinds are passed over, so that a later release can add some. */
+static const struct {
+    const char *event;
+    void (*fold)(Fold *fold, Json *event);
+} folders[] = {
+    { "run", fold_run },       { "plan", fold_plan },       { "start", fold_start },
+    { "result", fold_result }, { "problem", fold_problem }, { "resume", fold_resume },
+    { "end", fold_end },
+};
+
+static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long number,
+                      GError **error)
+{
+    g_autoptr(Json) event = json_loadb(line, length, 0, NULL);
+    const char *kind = record_text(event, "event");
+    bool begins = g_str_equal(kind, "run");
+    if (begins ? record_number(event, "format") != JOURNAL_FORMAT : !fold->run) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "%s/" JOURNAL_FILE ":%lu: not the start of a rankgrid journal of format %d",
+                    fold->results->dir, number, JOURNAL_FORMAT);
+        return false;
+    }
+    /* A last line without its end was cut off by a kill or a full disk, which is reported. */
+    if (!*kind && line[length - 1] == '\n')
+        g_ptr_array_add(fold->run->problems,
+                        g_strdup_printf("line %lu of the journal is damaged", number));
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (g_str_equal(kind, folders[i].event))
+            folders[i].fold(fold, event);
+    return true;
+}
+
+static void count(Results *results)
+{
+    Tally *tally = &results->tally;
+    for (guint i = 0; i < results->entries->len; i++)
+        tally->cells[((const Entry *)results->entries->pdata[i])->verdict]++;
+    for (guint i = 0; i < results->runs->len; i++) {
+        const Run *run = results->runs->pdata[i];
+        json_int_t signal = json_integer_value(json_object_get(run->end, "signal"));
+        tally->problems += run->problems->len;
+        tally->unfinished |= !run->end || *record_text(run->end, "error");
+        if (signal > 0 && signal < NSIG)
+            tally->signal = (int)signal;
+    }
+}
+
+Results *results_load(const char *dir, GError **error)
+{
+    g_autoptr(Results) results = g_new0(Results, 1);
+    results->dir = g_strdup(dir);
+    results->runs = g_ptr_array_new_with_free_func(run_free);
+    results->entries = g_ptr_array_new_with_free_func(g_free);
+    results->texts = g_string_chunk_new(1 << 16);
+    g_autofree char *path = files_resolve(dir, JOURNAL_FILE);
+    results->journal = path ? fopen(path, "re") : NULL;
+
+    Fold fold = { results };
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+    for (unsigned long number = 1;
+         results->journal && (length = getline(&line, &capacity, results->journal)) > 0;
+         number++, fold.offset += length)
+        if (!fold_line(&fold, line, (size_t)length, number, error))
+            return NULL;
+    if (!fold.run) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+                    "%s is not the output folder of a run: it has no readable " JOURNAL_FILE, dir);
+        return NULL;
+    }
+    count(results);
+    return g_steal_pointer(&results);
+}
+
+Json *results_record(const Results *results, const Entry *entry)
+{
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    fseeko(results->journal, entry->offset, SEEK_SET);
+    ssize_t length = getline(&line, &capacity, results->journal);
+    g_autoptr(Json) event = length > 0 ? json_loadb(line, (size_t)length, 0, NULL) : NULL;
+    Json *record = record_new(event);
+    if (entry->finished)
+        json_object_update(record, event);
+    else if (entry->started)
+        record_set_verdict(record, VERDICT_ERROR, CAUSE_INTERRUPTED,
+                           "the run ended while this cell was running");
+    else
+        record_set_verdict(record, VERDICT_NOT_RUN, CAUSE_INTERRUPTED,
+                           "the run ended before this cell started");
+    json_object_del(record, "event");
+    if (results->runs->len > 1)
+        json_object_set(record, "labels", json_object_get(entry->run->header, "labels"));
+    return record;
+}
+
+const Json *results_header(const Results *results)
+{
+    return ((const Run *)results->runs->pdata[0])->header;
+}
+
+double results_seconds(const Results *results)
+{
+    double seconds = 0;
+    for (guint i = 0; i < results->runs->len; i++)
+        seconds += record_number(((const Run *)results->runs->pdata[i])->end, "seconds");
+    return seconds;
+}
+
+GPtrArray *results_complaints(const Results *results)
+{
+    GPtrArray *complaints = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < results->runs->len; i++) {
+        const Run *run = results->runs->pdata[i];
+        for (guint j = 0; j < run->problems->len; j++)
+            g_ptr_array_add(complaints, g_strdup(run->problems->pdata[j]));
+        if (!run->end)
+            g_ptr_array_add(complaints, g_strdup("the run did not reach its end"));
+        else if (*record_text(run->end, "error"))
+            g_ptr_array_add(complaints, g_strdup(record_text(run->end, "error")));
+    }
+    const Tally *tally = &results->tally;
+    if (tally->signal && !tally->cells[VERDICT_ERROR])
+        g_ptr_array_add(complaints,
+                        g_strdup_printf("the run was ended by signal %d", tally->signal));
+    if (complaints->len == 0 && tally_exit_status(tally) == STATUS_INCOMPLETE)
+        g_ptr_array_add(complaints, g_strdup(results->entries->len == 0 ? "no cell was selected"
+                                             : tally->cells[VERDICT_NOT_RUN]
+                                                 ? "some cells were not run"
+                                                 : "no cell was executed: all were skipped"));
+    return complaints;
+}
+
+char *results_count_causes(const Results *results)
+{
+    g_autoptr(GHashTable) signatures = g_hash_table_new(g_str_hash, g_str_equal);
+    unsigned failures = 0;
+    for (guint i = 0; i < results->entries->len; i++) {
+        const Entry *entry = results->entries->pdata[i];
+        if (verdict_is_red(entry->verdict)) {
+            failures++;
+            g_hash_table_add(signatures, (char *)entry->signature);
+        }
+    }
+    unsigned causes = g_hash_table_size(signatures);
+    return failures ? g_strdup_printf("%u failure%s, %u cause%s", failures, text_plural(failures),
+                                      causes, text_plural(causes))
+                    : NULL;
+}

@@ -1,0 +1,54 @@
+/* A journal folded into one entry for each planned cell. Records stay on disk until they are
+ * asked for, so that a large run needs little memory. */
+#pragma once
+
+#include "reports/record.h"
+
+#include <stdio.h>
+
+/* A journal holds several runs after `report` has merged them. */
+typedef struct {
+    Json *header;
+    GPtrArray *problems; /* text */
+    GHashTable *by_id;   /* to Entry */
+    Json *end;           /* NULL if the run was killed */
+} Run;
+
+typedef struct {
+    const char *id;
+    const char *case_name;
+    const char *signature; /* "" if it has none */
+    const Run *run;
+    Verdict verdict;
+    bool started;
+    bool finished;    /* it has a record in the journal */
+    bool interrupted; /* so --resume runs it again */
+    double seconds;
+    off_t offset; /* of its record's line, or else of its plan's */
+} Entry;
+
+typedef struct {
+    char *dir;
+    GPtrArray *runs;    /* Run; at least one */
+    GPtrArray *entries; /* Entry, as planned */
+    Tally tally;
+    FILE *journal;
+    GStringChunk *texts;
+} Results;
+
+Results *results_load(const char *dir, GError **error);
+void results_free(Results *results);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Results, results_free)
+
+/* The caller owns the record. A cell without one in the journal is interrupted or not run. */
+Json *results_record(const Results *results, const Entry *entry);
+
+const Json *results_header(const Results *results);
+/* From the start of each run to its end, summed. */
+double results_seconds(const Results *results);
+
+/* Why the run is not green although no cell need be red: texts, which the array frees. */
+GPtrArray *results_complaints(const Results *results);
+
+/* "3 failures, 1 cause", or NULL without failures. The caller frees it. */
+char *results_count_causes(const Results *results);

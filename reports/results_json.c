@@ -1,0 +1,60 @@
+#include "reports/formats.h"
+
+#include <string.h>
+
+/* What all the runs agree on. */
+static Json *common_labels(const Results *results)
+{
+    Json *common = json_object();
+    const char *key;
+    Json *value;
+    json_object_foreach (json_object_get(results_header(results), "labels"), key, value) {
+        bool shared = true;
+        for (guint i = 1; i < results->runs->len; i++) {
+            const Run *run = results->runs->pdata[i];
+            shared &=
+                json_equal(value, json_object_get(json_object_get(run->header, "labels"), key));
+        }
+        if (shared)
+            json_object_set(common, key, value);
+    }
+    return common;
+}
+
+static Json *describe_run(const Results *results)
+{
+    Json *head = json_deep_copy(results_header(results));
+    json_object_del(head, "event");
+    json_object_set_new(head, "labels", common_labels(results));
+    json_object_set_new(head, "seconds", record_seconds(results_seconds(results)));
+    json_object_set_new(head, "status", json_integer(tally_exit_status(&results->tally)));
+
+    Json *totals = json_object();
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        json_object_set_new(totals, verdict_name(verdict),
+                            json_integer(results->tally.cells[verdict]));
+    json_object_set_new(head, "totals", totals);
+
+    json_object_set_new(head, "problems", json_array());
+    g_autoptr(GPtrArray) complaints = results_complaints(results);
+    for (guint i = 0; i < complaints->len; i++)
+        record_append(head, "problems", record_string(complaints->pdata[i]));
+    return head;
+}
+
+/* One cell a line, so that the whole never has to be in memory. */
+void results_json_write(FILE *file, void *report)
+{
+    const Results *results = ((const Report *)report)->results;
+    g_autoptr(Json) head = describe_run(results);
+    json_object_del(head, "cells");
+    g_autofree char *opening = record_dump(head);
+    opening[strlen(opening) - 1] = '\0';
+    fprintf(file, "%s,\n \"cells\": [", opening);
+    for (guint i = 0; i < results->entries->len; i++) {
+        g_autoptr(Json) record = results_record(results, results->entries->pdata[i]);
+        g_autofree char *line = record_dump(record);
+        fprintf(file, "%s\n  %s", i ? "," : "", line);
+    }
+    fputs("\n ]}\n", file);
+}

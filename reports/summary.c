@@ -1,0 +1,138 @@
+#include "reports/summary.h"
+
+#include "reports/detail.h"
+#include "reports/files.h"
+#include "reports/grid.h"
+#include "reports/text.h"
+
+enum { MOST_GROUPS = 20, MOST_CELLS_NAMED = 5, MOST_RECORDS_READ = 2000 };
+
+/* Entries that share a key, the groups in the order of their first entries. */
+typedef struct {
+    GPtrArray *groups;
+    GHashTable *by_key;
+} Grouping;
+
+static Grouping grouping_new(void)
+{
+    return (Grouping){ g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+}
+
+static void grouping_clear(Grouping *grouping)
+{
+    g_hash_table_unref(grouping->by_key);
+    g_ptr_array_unref(grouping->groups);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouping, grouping_clear)
+
+static void grouping_add(Grouping *grouping, const char *key, const Entry *entry)
+{
+    GPtrArray *group = g_hash_table_lookup(grouping->by_key, key);
+    if (!group) {
+        group = g_ptr_array_new();
+        g_ptr_array_add(grouping->groups, group);
+        g_hash_table_insert(grouping->by_key, g_strdup(key), group);
+    }
+    g_ptr_array_add(group, (Entry *)entry);
+}
+
+static void append_indented(GString *text, const char *lines)
+{
+    g_autofree char *printable = text_printable(lines, -1);
+    g_auto(GStrv) split = g_strsplit(g_strchomp(printable), "\n", -1);
+    for (char **line = split; *line; line++)
+        g_string_append_printf(text, "%s%s\n", **line ? "      " : "", *line);
+}
+
+static void append_heading(const Results *results, const Style *style, const GPtrArray *group,
+                           GString *text)
+{
+    const Entry *first = group->pdata[0];
+    g_autoptr(Json) record = results_record(results, first);
+    g_autofree char *message = text_one_line(record_text(record, "message"));
+    style_append(style, text, first->verdict, style_word(first->verdict), 6);
+    g_string_append_printf(text, "%u cell%s: %s\n", group->len, text_plural(group->len), message);
+}
+
+static void append_failure(const Results *results, const Style *style, const GPtrArray *group,
+                           GString *text)
+{
+    append_heading(results, style, group, text);
+    g_autoptr(GString) body = g_string_new(NULL);
+    for (guint i = 0; i < MIN(group->len, MOST_CELLS_NAMED); i++)
+        g_string_append_printf(body, "%s\n", ((const Entry *)group->pdata[i])->id);
+    if (group->len > MOST_CELLS_NAMED)
+        g_string_append_printf(body, "and %u more\n", group->len - MOST_CELLS_NAMED);
+    g_autoptr(Json) record = results_record(results, group->pdata[0]);
+    g_autofree char *evidence = detail_brief(record);
+    g_string_append(body, evidence);
+    const char *log = record_text(json_array_get(json_object_get(record, "logs"), 0), "path");
+    if (*log)
+        g_string_append_printf(body, "log: %s/%s\n", results->dir, log);
+    append_indented(text, body->str);
+    g_string_append_c(text, '\n');
+}
+
+static void append_failures(const Results *results, const Style *style, GString *text)
+{
+    g_autofree char *causes = results_count_causes(results);
+    if (!causes)
+        return;
+    g_auto(Grouping) failures = grouping_new();
+    for (guint i = 0; i < results->entries->len; i++) {
+        const Entry *entry = results->entries->pdata[i];
+        if (verdict_is_red(entry->verdict))
+            grouping_add(&failures, entry->signature, entry);
+    }
+    g_string_append_printf(text, "%s\n\n", causes);
+    for (guint i = 0; i < MIN(failures.groups->len, MOST_GROUPS); i++)
+        append_failure(results, style, failures.groups->pdata[i], text);
+    if (failures.groups->len > MOST_GROUPS)
+        g_string_append_printf(text, "%u more causes are in the reports.\n\n",
+                               failures.groups->len - MOST_GROUPS);
+}
+
+/* A terminal got no line for these cells, so their reasons are given here, each once. */
+static void append_held_back(const Results *results, const Style *style, GString *text)
+{
+    g_auto(Grouping) held = grouping_new();
+    guint read = 0;
+    for (guint i = 0; i < results->entries->len && read < MOST_RECORDS_READ; i++) {
+        const Entry *entry = results->entries->pdata[i];
+        if (entry->verdict != VERDICT_SKIP && entry->verdict != VERDICT_XFAIL)
+            continue;
+        g_autoptr(Json) record = results_record(results, entry);
+        const Json *known = json_object_get(record, "known");
+        grouping_add(&held, known ? record_text(known, "name") : record_text(record, "message"),
+                     entry);
+        read++;
+    }
+    for (guint i = 0; i < MIN(held.groups->len, MOST_GROUPS); i++)
+        append_heading(results, style, held.groups->pdata[i], text);
+    if (held.groups->len > MOST_GROUPS || read == MOST_RECORDS_READ)
+        g_string_append(text, "More cells that were held back are in the reports.\n");
+    g_string_append(text, held.groups->len > 0 ? "\n" : "");
+}
+
+char *summary_text(const Results *results, const Style *style)
+{
+    GString *text = g_string_new("\n");
+    if (style->terminal) {
+        grid_append(results, style, text);
+        append_held_back(results, style, text);
+    }
+    append_failures(results, style, text);
+
+    g_autoptr(GPtrArray) complaints = results_complaints(results);
+    for (guint i = 0; i < complaints->len; i++) {
+        g_autofree char *complaint = text_one_line(complaints->pdata[i]);
+        style_append(style, text, VERDICT_ERROR, style_word(VERDICT_ERROR), 6);
+        g_string_append_printf(text, "%s\n", complaint);
+    }
+    g_autofree char *duration = text_duration(results_seconds(results));
+    style_append_tally(style, text, &results->tally);
+    g_string_append_printf(text, " in %s. Reports: %s/" JUNIT_FILE ", " RESULTS_FILE "\n", duration,
+                           results->dir);
+    return g_string_free(text, FALSE);
+}

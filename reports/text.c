@@ -1,0 +1,73 @@
+#include "reports/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_printable(gunichar c)
+{
+    if (c < 0x20)
+        return c == '\t' || c == '\n';
+    return !(c >= 0x7f && c < 0xa0) && c != 0xfffe && c != 0xffff && g_unichar_validate(c);
+}
+
+char *text_printable(const char *bytes, gssize length)
+{
+    const char *end = bytes + (length < 0 ? strlen(bytes) : (size_t)length);
+    GString *text = g_string_sized_new((gsize)(end - bytes));
+    while (bytes < end) {
+        gunichar c =
+            (guchar)*bytes < 0x80 ? (guchar)*bytes : g_utf8_get_char_validated(bytes, end - bytes);
+        if (is_printable(c)) {
+            const char *next = g_utf8_next_char(bytes);
+            g_string_append_len(text, bytes, next - bytes);
+            bytes = next;
+        } else if (c == '\r') {
+            if (++bytes == end || *bytes != '\n')
+                g_string_append_c(text, '\n');
+        } else {
+            g_string_append_printf(text, "\\x%02x", (guchar)*bytes++);
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *text_one_line(const char *text)
+{
+    return g_strstrip(g_strdelimit(text_printable(text, -1), "\t\n", ' '));
+}
+
+static const char *character_start(const char *place)
+{
+    while (((guchar)*place & 0xc0) == 0x80)
+        place--;
+    return place;
+}
+
+char *text_clip(const char *text, size_t most)
+{
+    size_t length = strlen(text);
+    if (length <= most)
+        return g_strdup(text);
+    const char *head_end = character_start(text + most / 2);
+    const char *tail = character_start(text + length - most / 2);
+    return g_strdup_printf("%.*s [... %td bytes left out ...] %s", (int)(head_end - text), text,
+                           tail - head_end, tail);
+}
+
+char *text_duration(double seconds)
+{
+    long whole = (long)(CLAMP(seconds, 0, 1e9) + 0.5);
+    if (whole >= 3600)
+        return g_strdup_printf("%ld h %ld min", whole / 3600, whole % 3600 / 60);
+    if (whole >= 120)
+        return g_strdup_printf("%ld min %ld s", whole / 60, whole % 60);
+    if (whole >= 10)
+        return g_strdup_printf("%ld s", whole);
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    return g_strdup_printf("%s s", g_ascii_formatd(number, sizeof number, "%.2f", seconds));
+}
+
+const char *text_plural(unsigned long count)
+{
+    return count == 1 ? "" : "s";
+}

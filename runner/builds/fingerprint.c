@@ -1,0 +1,138 @@
+#include "runner/builds/fingerprint.h"
+
+#include "reports/files.h"
+#include "reports/journal.h"
+#include "runner/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static const char *const compiler_variables[] = {
+    "PATH",    "CC",       "CXX",      "FC",        "CFLAGS",          "CXXFLAGS",
+    "FFLAGS",  "CPPFLAGS", "LDFLAGS",  "CPATH",     "C_INCLUDE_PATH",  "LIBRARY_PATH",
+    "OMPI_CC", "MPICH_CC", "I_MPI_CC", "CUDA_HOME", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH",
+};
+
+GChecksum *fingerprint_new(void)
+{
+    GChecksum *sum = g_checksum_new(G_CHECKSUM_SHA256);
+    /* A home folder may be shared by machines of different kinds. */
+    struct utsname system = { 0 };
+    uname(&system);
+    fingerprint_add_text(sum, system.machine);
+    return sum;
+}
+
+void fingerprint_add_text(GChecksum *sum, const char *text)
+{
+    text = text ? text : "";
+    g_checksum_update(sum, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+void fingerprint_add_command(GChecksum *sum, char *const *argv, const Setting *setting)
+{
+    g_autofree char *program = argv[0] ? session_find_program(setting->env, argv[0]) : NULL;
+    struct stat status;
+    if (program && stat(program, &status) == 0) {
+        g_autofree char *identity =
+            g_strdup_printf("%s %lld %lld.%ld", program, (long long)status.st_size,
+                            (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+        fingerprint_add_text(sum, identity);
+    }
+    for (; *argv; argv++)
+        fingerprint_add_text(sum, *argv);
+    g_autofree char *changes = record_dump(setting->changes);
+    fingerprint_add_text(sum, changes);
+    for (size_t i = 0; i < G_N_ELEMENTS(compiler_variables); i++)
+        fingerprint_add_text(sum, g_environ_getenv(setting->env, compiler_variables[i]));
+}
+
+static bool add_file(GChecksum *sum, const FTSENT *entry, GError **error)
+{
+    int fd = open(entry->fts_accpath, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return files_fail(error, "read the input", entry->fts_path);
+    g_autofree char *heading =
+        g_strdup_printf("%s %lld %d", entry->fts_path, (long long)entry->fts_statp->st_size,
+                        !!(entry->fts_statp->st_mode & S_IXUSR));
+    fingerprint_add_text(sum, heading);
+    guchar block[1 << 16];
+    ssize_t length;
+    while ((length = read(fd, block, sizeof block)) > 0)
+        g_checksum_update(sum, block, length);
+    bool whole = length == 0 || files_fail(error, "read the input", entry->fts_path);
+    close(fd);
+    return whole;
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Version control and rankgrid's own output change on every run, and are nobody's input. */
+static bool is_passed_over(const FTSENT *folder)
+{
+    return folder->fts_level > 0 &&
+           (g_str_equal(folder->fts_name, ".git") || journal_is_in(folder->fts_path));
+}
+
+static bool add_trees(GChecksum *sum, char **paths, GError **error)
+{
+    FTS *walk = fts_open(paths, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+    bool readable = walk || files_fail(error, "read the input", paths[0]);
+    for (FTSENT *entry; readable && (entry = fts_read(walk));) {
+        errno = entry->fts_errno;
+        if (entry->fts_info == FTS_D && is_passed_over(entry))
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F)
+            readable = add_file(sum, entry, error);
+        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+            readable = files_fail(error, "read the input", entry->fts_path);
+    }
+    if (walk)
+        fts_close(walk);
+    return readable;
+}
+
+/* Only the part that the suite wrote is a glob: the base may hold brackets of its own. */
+static char *glob_pattern(const char *base, const char *path)
+{
+    GString *pattern = g_string_new(NULL);
+    size_t literal = g_str_has_prefix(path, base) ? strlen(base) : 0;
+    for (size_t i = 0; i < literal; i++) {
+        if (strchr("*?[]{}\\", path[i]))
+            g_string_append_c(pattern, '\\');
+        g_string_append_c(pattern, path[i]);
+    }
+    return g_string_free(g_string_append(pattern, path + literal), FALSE);
+}
+
+bool fingerprint_add_input(GChecksum *sum, const char *base, const char *input, GError **error)
+{
+    g_autofree char *path =
+        g_path_is_absolute(input) ? g_strdup(input) : g_build_filename(base, input, NULL);
+    if (access(path, F_OK) == 0)
+        return add_trees(sum, (char *[]){ path, NULL }, error);
+    /* glob would take it for one level, and the cache would miss changes below that. */
+    if (strstr(input, "**")) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "the input %s: ** is not supported; name the folder, which counts whole",
+                    input);
+        return false;
+    }
+    g_autofree char *pattern = glob_pattern(base, path);
+    glob_t matches = { 0 };
+    bool found = glob(pattern, GLOB_BRACE, NULL, &matches) == 0;
+    errno = ENOENT;
+    bool added =
+        found ? add_trees(sum, matches.gl_pathv, error) : files_fail(error, "find the input", path);
+    globfree(&matches);
+    return added;
+}

@@ -1,0 +1,15 @@
+/* A hash of all that decides what a build makes. */
+#pragma once
+
+#include "runner/setting.h"
+
+GChecksum *fingerprint_new(void);
+void fingerprint_add_text(GChecksum *sum, const char *text);
+
+/* The words, the identity of the program that they start, the variables that the setting changed
+ * and the inherited ones that steer compilers. */
+void fingerprint_add_command(GChecksum *sum, char *const *argv, const Setting *setting);
+
+/* The names and contents of a file, a folder or a glob; a relative one is from `base`. Fails if
+ * nothing is there, or if something cannot be read. */
+bool fingerprint_add_input(GChecksum *sum, const char *base, const char *input, GError **error);

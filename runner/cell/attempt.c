@@ -1,0 +1,247 @@
+#include "runner/cell/attempt.h"
+
+#include "reports/text.h"
+#include "runner/cell/background.h"
+#include "runner/cell/conclude.h"
+#include "runner/cell/dry_run.h"
+#include "runner/cell/job_record.h"
+#include "runner/cell/layout.h"
+
+#include <signal.h>
+
+enum {
+    /* Jenkins aborts a job by sending SIGTERM to its processes, children first. A death by that
+     * signal is recorded only once the abort has had time to reach rankgrid. */
+    ABORT_WAIT_MS = 2000,
+    UNWIND_SECONDS = 60,
+    MOST_UNWIND_BYTES = 256 << 20,
+};
+
+struct Attempt {
+    const Booking *booking;
+    Json *record;
+    void (*done)(void *context);
+    void *context;
+
+    Recipe *recipe;
+    Job *job;
+    Background *background;
+    Errand *errand; /* the unwinder, or a dry run */
+    char **next_command;
+    guint timer;
+    char *overdue;
+};
+
+static void arm(Attempt *attempt, double seconds, GSourceFunc expire)
+{
+    g_clear_handle_id(&attempt->timer, g_source_remove);
+    attempt->timer = g_timeout_add((guint)CLAMP(seconds * 1000, 0, G_MAXINT), expire, attempt);
+}
+
+static Attempt *disarm(void *context)
+{
+    Attempt *attempt = context;
+    attempt->timer = 0;
+    return attempt;
+}
+
+static gboolean report_done(void *context)
+{
+    Attempt *attempt = disarm(context);
+    attempt->done(attempt->context);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean conclude(void *context)
+{
+    Attempt *attempt = disarm(context);
+    conclude_job(attempt->job, attempt->overdue,
+                 attempt->background ? background_trouble(attempt->background) : NULL,
+                 attempt->record);
+    return report_done(attempt);
+}
+
+static bool may_be_aborted(const Job *job)
+{
+    for (int i = 0; i <= job->count; i++) {
+        const Member *member = i < job->count ? &job->members[i] : &job->launcher;
+        if (job_ended_by_itself(job, member) &&
+            (ending_signal(&member->ending) == SIGTERM ||
+             (i < job->count && ending_exit(&member->ending) == STATUS_SIGNAL_BASE + SIGTERM)))
+            return true;
+    }
+    return false;
+}
+
+static void run_unwinder(Attempt *attempt, char *const *argv, ErrandDone done)
+{
+    const Session *session = attempt->booking->stacks->session;
+    ErrandSpec spec = { .argv = argv,
+                        .env = session->environment,
+                        .timeout = UNWIND_SECONDS,
+                        .most_bytes = MOST_UNWIND_BYTES };
+    attempt->errand = errand_start(session->keepers, &spec, done, attempt);
+}
+
+static void fetch_next_core(Attempt *attempt);
+
+static void on_core_read(Errand *errand, void *context)
+{
+    Attempt *attempt = context;
+    evidence_command_done(attempt->job->evidence,
+                          errand_succeeded(errand) ? errand->out->str : NULL);
+    g_clear_pointer(&attempt->errand, errand_free);
+    fetch_next_core(attempt);
+}
+
+static gboolean read_core(void *context)
+{
+    Attempt *attempt = disarm(context);
+    g_auto(GStrv) argv = g_steal_pointer(&attempt->next_command);
+    run_unwinder(attempt, argv, on_core_read);
+    return G_SOURCE_REMOVE;
+}
+
+static void fetch_next_core(Attempt *attempt)
+{
+    Evidence *evidence = attempt->job->evidence;
+    guint delay_ms = 0;
+    attempt->next_command = evidence ? evidence_next_command(evidence, &delay_ms) : NULL;
+    if (attempt->next_command)
+        arm(attempt, delay_ms / 1000.0, read_core);
+    else
+        arm(attempt, may_be_aborted(attempt->job) ? ABORT_WAIT_MS / 1000.0 : 0, conclude);
+}
+
+static void gather_evidence(void *context)
+{
+    Attempt *attempt = context;
+    g_autofree ProcessStatus *statuses = job_statuses(attempt->job);
+    if (attempt->job->evidence)
+        evidence_finish(attempt->job->evidence, statuses);
+    fetch_next_core(attempt);
+}
+
+static void on_job_over(void *context)
+{
+    Attempt *attempt = context;
+    g_clear_handle_id(&attempt->timer, g_source_remove);
+    g_clear_pointer(&attempt->errand, errand_free);
+    if (!attempt->background || !background_stop(attempt->background, gather_evidence, attempt))
+        gather_evidence(attempt);
+}
+
+static void on_sampled(Errand *errand, void *context)
+{
+    Attempt *attempt = context;
+    evidence_read_samples(attempt->job->evidence,
+                          errand_succeeded(errand) ? errand->out->str : NULL);
+    g_clear_pointer(&attempt->errand, errand_free);
+    job_stop(attempt->job);
+}
+
+/* Evidence first, then the kill. */
+static void give_up(Attempt *attempt, const char *how, double limit)
+{
+    Job *job = attempt->job;
+    g_autofree char *duration = text_duration(limit);
+    attempt->overdue = g_strconcat(how, duration, NULL);
+    job_give_up(job);
+    g_autofree ProcessStatus *statuses = job_statuses(job);
+    g_auto(GStrv) argv = job->evidence ? evidence_sample_command(job->evidence, statuses) : NULL;
+    if (argv)
+        run_unwinder(attempt, argv, on_sampled);
+    else
+        job_stop(job);
+}
+
+static gboolean watch_clock(void *context)
+{
+    Attempt *attempt = disarm(context);
+    const Case *test = attempt->booking->cell->test;
+    double now = clock_seconds();
+    double time_left = attempt->job->started_at + test->timeout - now;
+    double quiet_left =
+        test->stall > 0 ? job_last_active(attempt->job) + test->stall - now : time_left;
+    if (time_left <= 0)
+        give_up(attempt, "timed out after ", test->timeout);
+    else if (quiet_left <= 0)
+        give_up(attempt, "no output for ", test->stall);
+    else
+        arm(attempt, MIN(time_left, quiet_left) + 0.001, watch_clock);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_dry_run_done(Errand *errand, void *context)
+{
+    Attempt *attempt = context;
+    dry_run_conclude(attempt->booking, errand, attempt->record);
+    arm(attempt, 0, report_done);
+}
+
+static bool launch(Attempt *attempt, GError **error)
+{
+    const Booking *booking = attempt->booking;
+    const Layout *layout = layout_of(booking->stacks, booking->cell);
+    if (layout && layout->described) {
+        g_autofree char *scratch = session_new_scratch(booking->stacks->session, error);
+        attempt->errand =
+            scratch ? dry_run_start(booking, scratch, on_dry_run_done, attempt, error) : NULL;
+        return attempt->errand != NULL;
+    }
+    attempt->recipe = recipe_new(booking, error);
+    if (!attempt->recipe)
+        return false;
+    attempt->background = background_start(attempt->recipe);
+    attempt->job = job_start(attempt->recipe, on_job_over, attempt, error);
+    if (attempt->job)
+        watch_clock(attempt);
+    return attempt->job != NULL;
+}
+
+Attempt *attempt_start(const Booking *booking, Json *record, void (*done)(void *context),
+                       void *context)
+{
+    Attempt *attempt = g_new0(Attempt, 1);
+    *attempt = (Attempt){ booking, record, done, context };
+    g_autoptr(GError) error = NULL;
+    if (launch(attempt, &error))
+        return attempt;
+    bool absent = g_error_matches(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT);
+    conclude_without_job(booking->cell, absent ? VERDICT_SKIP : VERDICT_ERROR,
+                         absent ? CAUSE_UNAVAILABLE : CAUSE_LAUNCH, error->message, record);
+    arm(attempt, 0, report_done);
+    return attempt;
+}
+
+void attempt_interrupt(Attempt *attempt, const char *message)
+{
+    if (*record_text(attempt->record, "verdict"))
+        return;
+    conclude_without_job(attempt->booking->cell, VERDICT_ERROR, CAUSE_INTERRUPTED, message,
+                         attempt->record);
+    if (!attempt->job)
+        return;
+    job_abandon(attempt->job);
+    job_record(attempt->job, NULL, attempt->record);
+    job_record_logs(attempt->job, attempt->record);
+    /* The keeper still needs the scratch folder's list of shared memory; the session removes it. */
+    g_clear_pointer(&attempt->recipe->scratch, g_free);
+}
+
+bool attempt_lost_device(const Attempt *attempt)
+{
+    return attempt->job && attempt->job->lost_device;
+}
+
+void attempt_free(Attempt *attempt)
+{
+    g_clear_handle_id(&attempt->timer, g_source_remove);
+    g_clear_pointer(&attempt->errand, errand_free);
+    g_clear_pointer(&attempt->background, background_free);
+    g_clear_pointer(&attempt->job, job_free);
+    g_clear_pointer(&attempt->recipe, recipe_free);
+    g_strfreev(attempt->next_command);
+    g_free(attempt->overdue);
+    g_free(attempt);
+}

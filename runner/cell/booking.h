@@ -1,0 +1,18 @@
+/* What a cell is given to run with. All of it outlives the attempt. */
+#pragma once
+
+#include "runner/builds/build_job.h"
+#include "runner/devices/assignment.h"
+#include "runner/placement/core_pool.h"
+
+typedef struct {
+    const Stacks *stacks;
+    const Cell *cell;
+    const char *id;
+    const char *out_dir;   /* absolute */
+    const BuildJob *build; /* may be NULL */
+    const CoreShare *cores;
+    const Assignment *assignment; /* granted; may be NULL */
+    int lease_fd;                 /* -1 without one */
+    guint64 *core_file_budget;
+} Booking;

@@ -1,0 +1,229 @@
+#include "runner/cell/checks.h"
+
+#include "matrix/gates.h"
+#include "runner/cell/metric.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    char *path;
+    struct stat before; /* zero if it was not there */
+} MetricFile;
+
+static void free_quest(void *quest)
+{
+    if (quest)
+        quest_free(quest);
+}
+
+static void free_file(void *file)
+{
+    if (file)
+        g_free(((MetricFile *)file)->path);
+    g_free(file);
+}
+
+void checks_free(Checks *checks)
+{
+    GPtrArray *arrays[] = { checks->known,        checks->output,   checks->no_output,
+                            checks->metrics,      checks->in_ranks, checks->in_launcher,
+                            checks->known_output, checks->files };
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_ptr_array_unref(arrays[i]);
+    g_free(checks);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checks, checks_free)
+
+/* Adds NULL for no pattern. `sought` may be NULL. */
+static bool add_quest(GPtrArray *owner, GPtrArray *sought, const Pattern *pattern, bool wants_last,
+                      const Scope *scope, GError **error)
+{
+    GRegex *regex = pattern ? pattern_compile(pattern, scope, error) : NULL;
+    Quest *quest = regex ? quest_new(regex, wants_last) : NULL;
+    g_ptr_array_add(owner, quest);
+    if (quest && sought)
+        g_ptr_array_add(sought, quest);
+    return quest || !pattern;
+}
+
+static bool add_patterns(Checks *checks, GPtrArray *owner, const GPtrArray *patterns,
+                         const Scope *scope, GError **error)
+{
+    for (guint i = 0; i < patterns->len; i++)
+        if (!add_quest(owner, checks->in_ranks, patterns->pdata[i], false, scope, error))
+            return false;
+    return true;
+}
+
+static bool add_metric(Checks *checks, const Metric *metric, const Scope *scope, const char *cwd,
+                       GError **error)
+{
+    g_autofree char *name = metric->file ? template_expand(metric->file, scope, error) : NULL;
+    if (metric->file && !name)
+        return false;
+    MetricFile *file = name ? g_new0(MetricFile, 1) : NULL;
+    g_ptr_array_add(checks->files, file);
+    if (file) {
+        file->path = g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(cwd, name, NULL);
+        stat(file->path, &file->before);
+    }
+    return add_quest(checks->metrics, file ? NULL : checks->in_ranks, metric->match, true, scope,
+                     error);
+}
+
+Checks *checks_new(const Cell *cell, const Scope *scope, const char *cwd, GError **error)
+{
+    const Case *test = cell->test;
+    g_autoptr(Checks) checks = g_new0(Checks, 1);
+    *checks = (Checks){ .test = test,
+                        .known = known_for_cell(cell),
+                        .output = g_ptr_array_new_with_free_func(free_quest),
+                        .no_output = g_ptr_array_new_with_free_func(free_quest),
+                        .metrics = g_ptr_array_new_with_free_func(free_quest),
+                        .known_output = g_ptr_array_new_with_free_func(free_quest),
+                        .in_ranks = g_ptr_array_new(),
+                        .in_launcher = g_ptr_array_new(),
+                        .files = g_ptr_array_new_with_free_func(free_file) };
+    if (!add_patterns(checks, checks->output, test->output, scope, error) ||
+        !add_patterns(checks, checks->no_output, test->no_output, scope, error))
+        return NULL;
+    for (guint i = 0; i < test->metrics->len; i++)
+        if (!add_metric(checks, test->metrics->pdata[i], scope, cwd, error))
+            return NULL;
+    for (guint i = 0; i < checks->known->len; i++) {
+        const Known *known = checks->known->pdata[i];
+        if (!add_quest(checks->known_output, checks->in_launcher, known->output, false, scope,
+                       error))
+            return NULL;
+        if (known->output)
+            g_ptr_array_add(checks->in_ranks, checks->known_output->pdata[i]);
+    }
+    return g_steal_pointer(&checks);
+}
+
+int checks_stream_order(int rank, bool is_stderr)
+{
+    return 2 * rank + is_stderr;
+}
+
+static Objection object_to_pattern(const Quest *quest)
+{
+    return (Objection){ g_strdup(quest->failure), -1, true };
+}
+
+Objection checks_judge_output(const Checks *checks)
+{
+    for (guint i = 0; i < checks->no_output->len; i++) {
+        const Quest *quest = checks->no_output->pdata[i];
+        if (quest->found)
+            return (Objection){ g_strdup_printf("rank %d printed what no_output '%s' forbids: %s",
+                                                quest->order / 2, g_regex_get_pattern(quest->regex),
+                                                quest->found),
+                                quest->order / 2 };
+        if (quest->failure)
+            return object_to_pattern(quest);
+    }
+    for (guint i = 0; i < checks->output->len; i++) {
+        const Quest *quest = checks->output->pdata[i];
+        if (!quest->found && quest->failure)
+            return object_to_pattern(quest);
+        if (!quest->found)
+            return (Objection){
+                g_strdup_printf("no output matches '%s'", g_regex_get_pattern(quest->regex)), -1
+            };
+    }
+    return (Objection){ NULL, -1 };
+}
+
+/* Returns NULL, or why the file does not count. */
+static const char *search_file(const MetricFile *file, Quest *quest)
+{
+    struct stat now;
+    if (stat(file->path, &now) != 0 || !S_ISREG(now.st_mode))
+        return "was not written";
+    if (now.st_ino == file->before.st_ino && now.st_ctim.tv_sec == file->before.st_ctim.tv_sec &&
+        now.st_ctim.tv_nsec == file->before.st_ctim.tv_nsec)
+        return "is stale: this cell did not write it";
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return "cannot be read";
+    g_autoptr(GPtrArray) quests = g_ptr_array_new();
+    g_ptr_array_add(quests, quest);
+    Search *search = search_new(quests, 0);
+    char block[1 << 16];
+    for (ssize_t length; (length = read(fd, block, sizeof block)) > 0;)
+        search_feed(search, block, (size_t)length);
+    search_finish(search);
+    close(fd);
+    return NULL;
+}
+
+static void record_detail(Json *record, const char *table, const char *name, const char *text)
+{
+    if (!text || !*text)
+        return;
+    if (!json_object_get(record, table))
+        json_object_set_new(record, table, json_object());
+    json_object_set_new(json_object_get(record, table), name, record_string(text));
+}
+
+static char *judge_metric(const Metric *metric, const char *text, Json *record)
+{
+    double value = NAN;
+    char *failure = metric_judge(metric, text, &value);
+    if (isfinite(value))
+        json_object_set_new(json_object_get(record, "metrics"), metric->name, json_real(value));
+    record_detail(record, "units", metric->name, metric->unit);
+    record_detail(record, "better", metric->name, metric->better);
+    return failure;
+}
+
+static Objection judge_listed(Checks *checks, guint index, const Told *told, Json *record)
+{
+    const Metric *metric = checks->test->metrics->pdata[index];
+    const MetricFile *file = checks->files->pdata[index];
+    Quest *quest = checks->metrics->pdata[index];
+    const char *unusable = file ? search_file(file, quest) : NULL;
+    if (unusable)
+        return (Objection){
+            g_strdup_printf("metric %s is missing: %s %s", metric->name, file->path, unusable), -1
+        };
+    if (quest && quest->failure)
+        return object_to_pattern(quest);
+    if (quest)
+        return (Objection){ judge_metric(metric, quest->found, record),
+                            quest->found && !file ? quest->order / 2 : -1 };
+    const Json *reported = json_object_get(told->metrics, metric->name);
+    return (
+        Objection){ judge_metric(metric, reported ? record_text(reported, "text") : NULL, record),
+                    reported ? (int)record_number(reported, "rank") : -1 };
+}
+
+static void keep_first(Objection *first, Objection next)
+{
+    if (first->message)
+        g_free(next.message);
+    else if (next.message)
+        *first = next;
+}
+
+Objection checks_judge_metrics(Checks *checks, const Told *told, Json *record)
+{
+    Objection listed = { NULL, -1 }, unlisted = { NULL, -1 };
+    const char *name;
+    Json *reported;
+    json_object_foreach (told->metrics, name, reported) {
+        Metric unbounded = { name, NULL, NULL, record_text(reported, "unit"), NULL, NAN, NAN,
+                             NAN,  NAN,  NAN };
+        keep_first(&unlisted,
+                   (Objection){ judge_metric(&unbounded, record_text(reported, "text"), record),
+                                (int)record_number(reported, "rank") });
+    }
+    for (guint i = 0; i < checks->metrics->len; i++)
+        keep_first(&listed, judge_listed(checks, i, told, record));
+    keep_first(&listed, unlisted);
+    return listed;
+}

@@ -1,0 +1,36 @@
+/* A case's expectations of output and metrics, for one cell. */
+#pragma once
+
+#include "matrix/cell.h"
+#include "runner/cell/search.h"
+#include "runner/cell/told.h"
+
+typedef struct {
+    const Case *test;
+    GPtrArray *known; /* Known: those that concern this cell */
+    /* Quests, parallel to the case's patterns and metrics and to `known`; NULL where there is no
+     * pattern. */
+    GPtrArray *output, *no_output, *metrics, *known_output;
+    GPtrArray *in_ranks;    /* all that are sought in the ranks' streams */
+    GPtrArray *in_launcher; /* and in the launcher's */
+    GPtrArray *files;       /* for each metric, its file's state before the launch, or NULL */
+} Checks;
+
+/* Call before the launch. A metric's relative file is in `cwd`. */
+Checks *checks_new(const Cell *cell, const Scope *scope, const char *cwd, GError **error);
+void checks_free(Checks *checks);
+
+/* A failure: one line, which the caller frees, and the rank at fault or -1. */
+typedef struct {
+    char *message;
+    int rank;
+    bool unmatchable; /* the pattern could not be evaluated, which is not the test's fault */
+} Objection;
+
+/* A stream's `order` for search_new. */
+int checks_stream_order(int rank, bool is_stderr);
+
+Objection checks_judge_output(const Checks *checks);
+
+/* Also puts every finite metric into the record. */
+Objection checks_judge_metrics(Checks *checks, const Told *told, Json *record);

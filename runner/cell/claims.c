@@ -1,0 +1,81 @@
+#include "runner/cell/claims.h"
+
+#include "runner/cell/layout.h"
+#include "runner/evidence/protocol.h"
+
+cpu_set_t booking_cpus(const Booking *booking)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    const CpuSet *share = booking->cores->cpus;
+    /* A machine with more CPUs than a mask holds runs its cells unconfined. */
+    for (int cpu = hwloc_bitmap_first(share); cpu >= 0 && hwloc_bitmap_last(share) < CPU_SETSIZE;
+         cpu = hwloc_bitmap_next(share, cpu))
+        CPU_SET(cpu, &cpus);
+    return cpus;
+}
+
+static char *cuda_uuids(const Assignment *assignment)
+{
+    GString *uuids = g_string_new(NULL);
+    g_autoptr(GPtrArray) devices =
+        assignment ? assignment_devices(assignment, ASSIGNMENT_ALL_RANKS) : g_ptr_array_new();
+    for (guint i = 0; i < devices->len; i++) {
+        const Device *device = devices->pdata[i];
+        if (device->api == DEVICE_API_CUDA && device->uuid)
+            g_string_append_printf(uuids, "%s%s", uuids->len ? "," : "", device->uuid);
+    }
+    return g_string_free(uuids, uuids->len == 0);
+}
+
+/* Where the suite may bind ranks itself, the cell's cores are no part of its label. */
+static bool claims_cores(const Recipe *recipe)
+{
+    const Cell *cell = recipe->booking->cell;
+    if (layout_of(recipe->booking->stacks, cell))
+        return true;
+    for (guint i = 0; i < cell->suite->axes->len; i++)
+        if (cell->values[i] && cell->values[i]->wrapper)
+            return false;
+    return recipe->wrapped && !recipe->self_bound &&
+           layout_dialect(recipe->booking->stacks, cell) != NULL;
+}
+
+static void claim_mpi(Claims *claims, const Recipe *recipe, const Stack *mpi)
+{
+    const Value *transport = cell_value(recipe->booking->cell, "transport");
+    bool identified = !g_str_equal(mpi->survey.name, "unknown");
+    claims->ranks = recipe->ranks;
+    claims->mpi_name = identified ? mpi->survey.name : NULL;
+    claims->mpi_version = identified && *mpi->survey.version ? mpi->survey.version : NULL;
+    claims->mpi_library = mpi->library_path;
+    if (transport && !g_str_equal(transport->name, "default") &&
+        g_strv_contains(launcher_transports, transport->name))
+        claims->transport = transport->name;
+    claims->cpus = claims_cores(recipe) ? recipe->booking->cores->list : NULL;
+}
+
+Evidence *claims_open_evidence(const Recipe *recipe, int processes)
+{
+    const Booking *booking = recipe->booking;
+    const Session *session = booking->stacks->session;
+    const Stack *mpi = stacks_get(booking->stacks, cell_value(booking->cell, "mpi"));
+    const Value *opencl = cell_value(booking->cell, "opencl");
+    g_autofree char *uuids = cuda_uuids(booking->assignment);
+    g_autofree char *folder = g_build_filename(booking->out_dir, recipe->folder, NULL);
+    EvidenceSetup setup = {
+        .observer = session->observer,
+        .unwinder = session->unwinder,
+        .scratch = recipe->scratch,
+        .cwd = recipe->cwd,
+        .cell_dir = folder,
+        .core_budget = booking->core_file_budget,
+        .processes = processes,
+        .self_launched = booking->cell->test->launches_itself,
+        .claims.opencl_driver = opencl ? facts_text(opencl->facts, "opencl.library") : NULL,
+        .claims.cuda_devices = uuids,
+    };
+    if (mpi)
+        claim_mpi(&setup.claims, recipe, mpi);
+    return evidence_new(&setup);
+}

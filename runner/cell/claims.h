@@ -1,0 +1,10 @@
+/* What a cell's labels claim, for the evidence to prove or refute. */
+#pragma once
+
+#include "runner/cell/recipe.h"
+#include "runner/evidence/evidence.h"
+
+Evidence *claims_open_evidence(const Recipe *recipe, int processes);
+
+/* The cell's cores as an affinity mask. */
+cpu_set_t booking_cpus(const Booking *booking);

@@ -1,0 +1,170 @@
+#include "runner/cell/conclude.h"
+
+#include "matrix/gates.h"
+#include "runner/cell/job_record.h"
+#include "runner/cell/known.h"
+#include "runner/cell/labels.h"
+#include "runner/cell/rank_ends.h"
+
+#include <string.h>
+
+Json *conclude_cite(const Citation *citation)
+{
+    return json_pack("{ss ss? ss?}", "name", citation->name, "reason", citation->reason, "ticket",
+                     citation->ticket);
+}
+
+static void take_culprits(Judgement *judgement, const Json *seen)
+{
+    g_array_set_size(judgement->culprits, 0);
+    size_t index;
+    Json *culprit;
+    json_array_foreach (json_object_get(seen, "culprits"), index, culprit)
+        g_array_append_vals(judgement->culprits, &(int){ (int)json_integer_value(culprit) }, 1);
+}
+
+static void explain_overdue(Judgement *judgement, const Job *job, const Json *seen)
+{
+    const Json *hang = json_object_get(seen, "hang");
+    GString *message = g_string_new(judgement->message);
+    if (hang) {
+        g_string_append_printf(message, ": %s", record_text(seen, "message"));
+        take_culprits(judgement, seen);
+    }
+    if (job->told->progress)
+        g_string_append_printf(message, "; last progress: %s", job->told->progress);
+    bool stuck = g_str_equal(record_text(hang, "cause"), cause_name(CAUSE_HANG));
+    judgement_set(judgement, VERDICT_FAIL, stuck ? CAUSE_HANG : CAUSE_TIMEOUT,
+                  g_string_free(message, FALSE));
+}
+
+/* The evidence only ever says more about a failure; it never makes or unmakes one. */
+static void explain_failure(Judgement *judgement, const Job *job, const Json *seen)
+{
+    const Json *failure = json_object_get(seen, "failure");
+    const char *told = job->told->failure;
+    bool explained = failure && *record_text(seen, "message") && !json_object_get(seen, "hang");
+    bool crashed = explained && *record_text(failure, "signal");
+    if (explained && (crashed || !told)) {
+        bool aborted = json_object_get(failure, "abort") != NULL;
+        const char *last_words = aborted ? strstr(judgement->message, ": ") : NULL;
+        judgement_set(judgement, judgement->verdict, crashed ? CAUSE_SIGNAL : judgement->cause,
+                      g_strconcat(record_text(seen, "message"), last_words, NULL));
+    } else if (told && judgement->cause == CAUSE_EXIT) {
+        judgement->message[strcspn(judgement->message, ":")] = '\0';
+        judgement_set(judgement, judgement->verdict, CAUSE_EXIT,
+                      g_strconcat(judgement->message, ": ", told, NULL));
+    }
+    if (explained && (!job->recipe->wrapped || judgement->lead < 0))
+        take_culprits(judgement, seen);
+}
+
+static void object(Judgement *judgement, Cause cause, Objection objection)
+{
+    if (!objection.message || judgement->verdict != VERDICT_PASS) {
+        g_free(objection.message);
+        return;
+    }
+    judgement_set(judgement, objection.unmatchable ? VERDICT_ERROR : VERDICT_FAIL, cause,
+                  objection.message);
+    if (objection.rank >= 0)
+        g_array_append_val(judgement->culprits, objection.rank);
+}
+
+static void judge_reports(Judgement *judgement, const Job *job, Json *record)
+{
+    const Told *told = job->told;
+    /* A program that saw a failure and then skips has still failed. */
+    if (told->failure && judgement->verdict == VERDICT_SKIP)
+        judgement_set(judgement, VERDICT_PASS, CAUSE_NONE, NULL);
+    object(judgement, CAUSE_OUTPUT, (Objection){ g_strdup(told->failure), told->failure_rank });
+    object(judgement, CAUSE_OUTPUT, checks_judge_output(job->checks));
+    object(judgement, CAUSE_METRIC, checks_judge_metrics(job->checks, told, record));
+    if (judgement->verdict == VERDICT_PASS && told->skipped > 0 && told->passed == 0)
+        judgement_set(judgement, VERDICT_SKIP, CAUSE_OUTPUT,
+                      g_strdup("every sub-result that the program reported is a skip"));
+}
+
+static void note_disagreement(const Outcome *outcome, const Judgement *judgement, Json *record)
+{
+    const RankEnd *launcher = outcome->launcher;
+    if (launcher && launcher->state == RANK_EXITED && launcher->code == 0 && judgement->lead >= 0 &&
+        verdict_is_red(judgement->verdict))
+        record_add_note(record, "the launcher disagreed: it exited with status 0");
+}
+
+static void note_kill(const Job *job, Json *record)
+{
+    char seconds[G_ASCII_DTOSTR_BUF_SIZE];
+    if (job->signalled_at > 0)
+        record_add_note(
+            record, "rankgrid sent SIGTERM after %s s, and SIGKILL to anything left a second later",
+            g_ascii_formatd(seconds, sizeof seconds, "%.1f", job->signalled_at - job->started_at));
+}
+
+static void label_injection(Judgement *judgement, const Json *record)
+{
+    const char *fault = json_string_value(json_array_get(json_object_get(record, "injected"), 0));
+    if (fault)
+        judgement_set(judgement, judgement->verdict, judgement->cause,
+                      g_strdup_printf("%s%s[injected fault: %s]",
+                                      judgement->message ? judgement->message : "",
+                                      judgement->message ? " " : "", fault));
+}
+
+static void settle(Judgement *judgement, const GPtrArray *known, const GPtrArray *outputs,
+                   const Json *seen, Json *record)
+{
+    g_autofree char *own_message = g_strdup(judgement->message);
+    const Known *applied = known_apply(judgement, known, outputs, seen);
+    if (applied)
+        json_object_set_new(record, "known", conclude_cite(&applied->citation));
+    if (verdict_is_red(judgement->verdict) || judgement->verdict == VERDICT_XFAIL) {
+        const char *cause = cause_name(judgement->cause);
+        g_autofree char *signature = evidence_signature(
+            seen, cause ? cause : "", own_message ? own_message : judgement->message);
+        json_object_set_new(record, "signature", json_string(signature));
+        for (guint i = 0; judgement->culprits && i < judgement->culprits->len; i++)
+            record_append(record, "culprits",
+                          json_integer(g_array_index(judgement->culprits, int, i)));
+        g_autofree char *diagnosis = evidence_text(seen);
+        if (*diagnosis)
+            json_object_set_new(record, "diagnosis", record_string(diagnosis));
+    }
+    label_injection(judgement, record);
+    record_set_verdict(record, judgement->verdict, judgement->cause, judgement->message);
+}
+
+void conclude_job(Job *job, const char *overdue, const char *trouble, Json *record)
+{
+    g_autoptr(Json) seen = job->evidence ? evidence_result(job->evidence) : NULL;
+    job_record(job, seen, record);
+    g_autoptr(Arena) arena = arena_new();
+    Outcome outcome = rank_ends_gather(arena, job, seen);
+    outcome.overdue = overdue;
+    g_auto(Judgement) judgement = outcome_judge(&outcome);
+    note_disagreement(&outcome, &judgement, record);
+    note_kill(job, record);
+
+    if (judgement.cause == CAUSE_TIMEOUT)
+        explain_overdue(&judgement, job, seen);
+    else if (verdict_is_red(judgement.verdict) && judgement.cause != CAUSE_LAUNCH)
+        explain_failure(&judgement, job, seen);
+    judge_reports(&judgement, job, record);
+    labels_judge(&judgement, job, record);
+    if (trouble || job->trouble)
+        judgement_set(&judgement, VERDICT_ERROR, CAUSE_LAUNCH,
+                      g_strdup(trouble ? trouble : job->trouble));
+    settle(&judgement, job->checks->known, job->checks->known_output, seen, record);
+    job_record_logs(job, record);
+}
+
+void conclude_without_job(const Cell *cell, Verdict verdict, Cause cause, const char *message,
+                          Json *record)
+{
+    g_auto(Judgement) judgement = { verdict, cause, g_strdup(message) };
+    bool may_be_known = cause == CAUSE_NONE || cause == CAUSE_BUILD || cause == CAUSE_MISMATCH ||
+                        cause == CAUSE_LAUNCH;
+    g_autoptr(GPtrArray) known = may_be_known ? known_for_cell(cell) : g_ptr_array_new();
+    settle(&judgement, known, NULL, NULL, record);
+}

@@ -1,0 +1,223 @@
+#include "runner/cell/job.h"
+
+#include "runner/cell/claims.h"
+#include "runner/evidence/protocol.h"
+
+static void on_line(int rank, const char *line, size_t length, void *context)
+{
+    Job *job = context;
+    if (rank != EVIDENCE_LAUNCHER)
+        told_read_line(job->told, rank, line, length);
+    if (job->evidence)
+        evidence_read_line(job->evidence, rank, line, length);
+    if (job->recipe->booking->assignment && !job->lost_device) {
+        g_autofree char *text = g_strndup(line, length);
+        job->lost_device = discovery_line_reports_lost_device(text);
+    }
+}
+
+static Stream *open_stream(Job *job, int rank, bool is_stderr, GError **error)
+{
+    bool is_launcher = rank == EVIDENCE_LAUNCHER;
+    g_autofree char *source = is_launcher ? g_strdup("launcher") : g_strdup_printf("rank%d", rank);
+    char *path = g_strdup_printf("%s/%s/%s.%s.log", job->recipe->booking->out_dir,
+                                 job->recipe->folder, source, is_stderr ? "stderr" : "stdout");
+    Search *search = search_new(is_launcher ? job->checks->in_launcher : job->checks->in_ranks,
+                                checks_stream_order(is_launcher ? job->count : rank, is_stderr));
+    return stream_new(rank, path, search, on_line, job, error);
+}
+
+bool job_open_streams(Job *job, Member *member, GError **error)
+{
+    member->came = true;
+    member->out = open_stream(job, member->rank, false, error);
+    member->err = member->out ? open_stream(job, member->rank, true, error) : NULL;
+    if (member->err && job->evidence)
+        mark_captured_output(tap_inlet(member->out->tap));
+    return member->err != NULL;
+}
+
+void job_hand_over_streams(const Member *member)
+{
+    tap_handed_over(member->out->tap);
+    tap_handed_over(member->err->tap);
+}
+
+char **job_observed_environment(const Job *job, char **environment)
+{
+    char **whole = g_strdupv(environment);
+    g_auto(GStrv) added = job->evidence ? evidence_environment(job->evidence, environment) : NULL;
+    for (char **setting = added; setting && *setting; setting++) {
+        g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
+        whole = g_environ_setenv(whole, parts[0], parts[1], TRUE);
+    }
+    return whole;
+}
+
+static void for_each_stream(Job *job, void (*act)(Stream *stream))
+{
+    for (int i = 0; i <= job->count; i++) {
+        const Member *member = i < job->count ? &job->members[i] : &job->launcher;
+        if (member->out)
+            act(member->out);
+        if (member->err)
+            act(member->err);
+    }
+}
+
+static void wind_up(Job *job)
+{
+    job->process = NULL;
+    job->ended_at = clock_seconds();
+    job_stop_listening(job);
+    g_clear_handle_id(&job->stop_timer, g_source_remove);
+    for_each_stream(job, stream_close);
+}
+
+static Member *top_member(Job *job)
+{
+    return job->recipe->wrapped ? &job->launcher : &job->members[0];
+}
+
+static void on_process_done(const Ending *ending, const GPtrArray *remarks, void *context)
+{
+    Job *job = context;
+    top_member(job)->ending = *ending;
+    for (guint i = 0; i < remarks->len; i++)
+        g_ptr_array_add(job->remarks, g_strdup(remarks->pdata[i]));
+    wind_up(job);
+    job->done(job->context);
+}
+
+static bool start_top(Job *job, GError **error)
+{
+    const Recipe *recipe = job->recipe;
+    const Booking *booking = recipe->booking;
+    Member *top = top_member(job);
+    if ((recipe->wrapped && !job_listen(job, error)) || !job_open_streams(job, top, error))
+        return false;
+    g_auto(GStrv) argv =
+        recipe->wrapped ? recipe_launcher_command(recipe) : g_strdupv(recipe->command);
+    g_auto(GStrv) env = recipe->wrapped ? g_strdupv(recipe->outer->env)
+                                        : job_observed_environment(job, recipe->first->env);
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_vals(held, &booking->lease_fd, booking->lease_fd >= 0);
+    top->cpus = booking_cpus(booking);
+    top->host = g_strdup(g_get_host_name());
+    Spawn spawn = { argv,
+                    env,
+                    recipe->cwd,
+                    recipe->scratch,
+                    tap_inlet(top->out->tap),
+                    tap_inlet(top->err->tap),
+                    held,
+                    &top->cpus };
+    job->started_at = clock_seconds();
+    job->process =
+        process_start(booking->stacks->session->keepers, &spawn, on_process_done, job, error);
+    job_hand_over_streams(top);
+    return job->process != NULL;
+}
+
+Job *job_start(const Recipe *recipe, void (*done)(void *context), void *context, GError **error)
+{
+    const Cell *cell = recipe->booking->cell;
+    Scope scope = setting_scope(recipe->first);
+    Job *job = g_new0(Job, 1);
+    *job = (Job){ .recipe = recipe,
+                  .checks = checks_new(cell, &scope, recipe->cwd, error),
+                  .told = told_new(recipe->ranks),
+                  .count = recipe->wrapped ? recipe->ranks : 1,
+                  .launcher = { job, EVIDENCE_LAUNCHER },
+                  .remarks = g_ptr_array_new_with_free_func(g_free),
+                  .listener = -1,
+                  .done = done,
+                  .context = context };
+    job->members = g_new0(Member, job->count);
+    for (int i = 0; i < job->count; i++)
+        job->members[i] = (Member){ job, i };
+    if (cell->test->observe)
+        job->evidence = claims_open_evidence(recipe, job->count);
+    if (!job->checks || !start_top(job, error))
+        g_clear_pointer(&job, job_free);
+    return job;
+}
+
+void job_give_up(Job *job)
+{
+    for (int i = 0; i < job->count; i++)
+        if (job->members[i].link)
+            link_drain(job->members[i].link);
+    if (job->stopped_at == 0)
+        job->stopped_at = clock_seconds();
+    if (job->process && !job->recipe->wrapped)
+        job->members[0].ending.pid = process_pid(job->process);
+}
+
+void job_stop(Job *job)
+{
+    job_give_up(job);
+    if (job->process && job->signalled_at == 0) {
+        job->signalled_at = clock_seconds();
+        process_stop(job->process);
+    }
+}
+
+void job_abandon(Job *job)
+{
+    if (!job->process)
+        return;
+    job_give_up(job);
+    process_abandon(job->process);
+    wind_up(job);
+}
+
+void job_free(Job *job)
+{
+    job_abandon(job);
+    job_stop_listening(job);
+    for_each_stream(job, stream_free);
+    for (int i = 0; i < job->count; i++)
+        g_free(job->members[i].host);
+    g_free(job->launcher.host);
+    g_clear_pointer(&job->checks, checks_free);
+    g_clear_pointer(&job->evidence, evidence_free);
+    told_free(job->told);
+    g_ptr_array_unref(job->remarks);
+    g_free(job->trouble);
+    g_free(job->members);
+    g_free(job);
+}
+
+double job_last_active(const Job *job)
+{
+    double last = job->started_at;
+    for (int i = 0; i < job->count; i++)
+        if (job->members[i].err)
+            last =
+                MAX(last, MAX(job->members[i].out->last_active, job->members[i].err->last_active));
+    return last;
+}
+
+bool job_ended_by_itself(const Job *job, const Member *member)
+{
+    const Ending *ending = &member->ending;
+    return ending->ended && !ending->signal_passed_on &&
+           (job->stopped_at == 0 || ending->ended_at <= job->stopped_at);
+}
+
+ProcessStatus *job_statuses(const Job *job)
+{
+    ProcessStatus *statuses = g_new0(ProcessStatus, job->count);
+    gint64 clock_offset = g_get_real_time() - g_get_monotonic_time();
+    for (int i = 0; i < job->count; i++) {
+        const Ending *ending = &job->members[i].ending;
+        statuses[i].pid = ending->pid;
+        if (job_ended_by_itself(job, &job->members[i]))
+            statuses[i] =
+                (ProcessStatus){ ending->pid, true, MAX(0, ending_exit(ending)),
+                                 ending_signal(ending),
+                                 (gint64)(ending->ended_at * G_USEC_PER_SEC) + clock_offset };
+    }
+    return statuses;
+}

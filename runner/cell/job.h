@@ -1,0 +1,71 @@
+/* The processes of one cell while they run: the launcher and its ranks, or one plain process. */
+#pragma once
+
+#include "runner/cell/checks.h"
+#include "runner/cell/recipe.h"
+#include "runner/cell/stream.h"
+#include "runner/evidence/evidence.h"
+
+typedef struct Job Job;
+
+/* A rank, the launcher or the plain process. */
+typedef struct {
+    Job *job;
+    int rank; /* EVIDENCE_LAUNCHER for the launcher */
+    bool came;
+    char *host;
+    cpu_set_t cpus;
+    Ending ending;
+    Stream *out, *err; /* NULL unless it came */
+    Link *link;        /* to a rank's wrapper */
+    guint release_timer;
+} Member;
+
+struct Job {
+    const Recipe *recipe;
+    Checks *checks;
+    Told *told;
+    Evidence *evidence; /* NULL under `observe: off` */
+    int count;
+    Member *members;
+    Member launcher; /* came only if the recipe is wrapped */
+    int surplus_ranks;
+    bool lost_device;
+    GPtrArray *remarks; /* what was left behind */
+    char *trouble;      /* why a rank could not be given its command, or NULL */
+    double started_at, ended_at;
+    double stopped_at; /* when rankgrid gave up on it; 0 if it has not */
+    double signalled_at;
+
+    Process *process;
+    int listener;
+    guint listener_watch;
+    guint stop_timer;
+    GPtrArray *callers; /* wrappers that have not yet said which rank they are */
+    void (*done)(void *context);
+    void *context;
+};
+
+/* `done` is called from the main loop when every process is gone and all output is read. */
+Job *job_start(const Recipe *recipe, void (*done)(void *context), void *context, GError **error);
+
+/* Whatever ends from now on was killed. Signals nothing yet, so that stacks can still be taken. */
+void job_give_up(Job *job);
+void job_stop(Job *job);
+/* Ends it without waiting, and never calls `done`. What was written so far is read. */
+void job_abandon(Job *job);
+void job_free(Job *job);
+
+/* When any of its processes last wrote something. */
+double job_last_active(const Job *job);
+/* Whether the member ended in its own way, and not because it was killed. */
+bool job_ended_by_itself(const Job *job, const Member *member);
+/* One for each member. The caller frees them. */
+ProcessStatus *job_statuses(const Job *job);
+
+/* For job.c and job_ranks.c. */
+bool job_open_streams(Job *job, Member *member, GError **error);
+void job_hand_over_streams(const Member *member);
+char **job_observed_environment(const Job *job, char **environment);
+bool job_listen(Job *job, GError **error);
+void job_stop_listening(Job *job);

@@ -1,0 +1,81 @@
+#include "runner/cell/known.h"
+
+#include "matrix/gates.h"
+#include "runner/evidence/evidence.h"
+
+/* A hang is a time-out about which more is known. An error is expected only by name. */
+static bool has_cause(const Known *known, const Judgement *judgement)
+{
+    if (!known->cause)
+        return judgement->verdict == VERDICT_FAIL;
+    return !g_strcmp0(known->cause, cause_name(judgement->cause)) ||
+           (judgement->cause == CAUSE_HANG && g_str_equal(known->cause, cause_name(CAUSE_TIMEOUT)));
+}
+
+static bool has_output(const Known *known, const Quest *quest, const Judgement *judgement)
+{
+    if (!known->output)
+        return true;
+    /* A failed build has no streams, but its message quotes the compiler. */
+    if (!quest)
+        return known->output->constant &&
+               g_regex_match(known->output->constant, judgement->message, 0, NULL);
+    return quest->found != NULL;
+}
+
+/* NULL if the failure is the expected one. The caller frees it. */
+static char *difference(const Known *known, const Quest *quest, const Judgement *judgement,
+                        const Json *seen)
+{
+    if (!has_cause(known, judgement))
+        return known->cause ? g_strdup_printf("the cause %s", known->cause)
+                            : g_strdup("a failure, not an error");
+    if (known->frame && !evidence_has_frame(seen, known->frame))
+        return g_strdup_printf("the frame %s", known->frame);
+    if (!has_output(known, quest, judgement))
+        return g_strdup_printf("output that matches '%s'", known->output->template->source);
+    return NULL;
+}
+
+static const Known *apply_to_pass(Judgement *judgement, const GPtrArray *entries)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const Known *known = entries->pdata[i];
+        if (known->intermittent)
+            continue;
+        GString *message = g_string_new(NULL);
+        g_string_printf(message, "passed, but is listed as the known failure %s",
+                        known->citation.name);
+        citation_append(&known->citation, message);
+        judgement_set(judgement, VERDICT_XPASS, CAUSE_NONE, g_string_free(message, FALSE));
+        return known;
+    }
+    return NULL;
+}
+
+const Known *known_apply(Judgement *judgement, const GPtrArray *entries, const GPtrArray *outputs,
+                         const Json *seen)
+{
+    if (judgement->verdict == VERDICT_PASS)
+        return apply_to_pass(judgement, entries);
+    if (!verdict_is_red(judgement->verdict) || entries->len == 0)
+        return NULL;
+    GString *message = g_string_new(judgement->message);
+    for (guint i = 0; i < entries->len; i++) {
+        const Known *known = entries->pdata[i];
+        g_autofree char *lacking =
+            difference(known, outputs ? outputs->pdata[i] : NULL, judgement, seen);
+        if (lacking) {
+            g_string_append_printf(message, "; not the known failure %s, which has %s",
+                                   known->citation.name, lacking);
+            continue;
+        }
+        g_string_printf(message, "known failure %s", known->citation.name);
+        citation_append(&known->citation, message);
+        g_string_append_printf(message, "; %s", judgement->message);
+        judgement_set(judgement, VERDICT_XFAIL, judgement->cause, g_string_free(message, FALSE));
+        return known;
+    }
+    judgement_set(judgement, judgement->verdict, judgement->cause, g_string_free(message, FALSE));
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* A value of the `placement` axis, in the terms of runner/placement. */
+#pragma once
+
+#include "matrix/suite.h"
+#include "runner/placement/launch.h"
+#include "runner/stacks/stacks.h"
+
+typedef struct Layout {
+    Placement placement;
+    Topology *described; /* both are set for a dry run, and NULL otherwise */
+    GPtrArray *hosts;
+} Layout;
+
+/* Fails, with the place, for a mistake in the value. */
+Layout *layout_read(const Suite *suite, const Value *value, GError **error);
+void layout_free(Layout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
+
+/* NULL if the cell has none, or its value asks for nothing. */
+const Layout *layout_of(const Stacks *stacks, const Cell *cell);
+
+/* NULL if the cell has no MPI, or one whose words for placing ranks are not known. */
+const PlacementDialect *layout_dialect(const Stacks *stacks, const Cell *cell);
+
+/* Adds the findings (PlacementFinding) and the map of the ranks (RankBinding) to a record. Returns
+ * the findings in one line, or NULL if there are none; the caller frees it. */
+char *layout_record(Json *record, const Topology *topology, const GPtrArray *bindings,
+                    const GPtrArray *findings);

@@ -1,0 +1,55 @@
+#include "runner/cell/metric.h"
+
+#include "matrix/scalar.h"
+
+#include <math.h>
+
+static void append_limit(GString *text, const char *words, double limit)
+{
+    char number[SCALAR_TEXT_SIZE];
+    if (!isnan(limit))
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", words,
+                               scalar_format_number(limit, number));
+}
+
+static char *describe_limits(const Metric *metric)
+{
+    GString *text = g_string_new(NULL);
+    append_limit(text, "reference", metric->reference);
+    append_limit(text, "tolerance", metric->tolerance);
+    append_limit(text, "abs_tolerance", metric->abs_tolerance);
+    append_limit(text, "min", metric->min);
+    append_limit(text, "max", metric->max);
+    if (text->len > 0)
+        g_string_append_c(g_string_prepend(text, " ("), ')');
+    return g_string_free(text, FALSE);
+}
+
+/* fmax passes over a tolerance that is not given, which is NAN. */
+static double allowed_difference(const Metric *metric)
+{
+    return fmax(0, fmax(metric->tolerance * fabs(metric->reference), metric->abs_tolerance));
+}
+
+char *metric_judge(const Metric *metric, const char *text, double *value)
+{
+    g_autofree char *limits = describe_limits(metric);
+    *value = NAN;
+    if (!text)
+        return g_strdup_printf("metric %s is missing%s", metric->name, limits);
+    if (!scalar_parse_number(text, value))
+        return g_strdup_printf("metric %s is '%s', which is not a number%s", metric->name, text,
+                               limits);
+    if (!isfinite(*value))
+        return g_strdup_printf("metric %s is %s, which is not finite%s", metric->name, text,
+                               limits);
+    if (*value < metric->min || *value > metric->max)
+        return g_strdup_printf("metric %s is %s, which is too %s%s", metric->name, text,
+                               *value < metric->min ? "low" : "high", limits);
+    double difference = fabs(*value - metric->reference);
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    if (difference > allowed_difference(metric))
+        return g_strdup_printf("metric %s is %s, which is off by %s%s", metric->name, text,
+                               g_ascii_formatd(number, sizeof number, "%.3g", difference), limits);
+    return NULL;
+}

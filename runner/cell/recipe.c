@@ -1,0 +1,208 @@
+#include "runner/cell/recipe.h"
+
+#include "matrix/words.h"
+#include "reports/files.h"
+#include "runner/cell/launch_words.h"
+#include "runner/devices/strv.h"
+#include "runner/output_folder.h"
+#include "runner/supervisor/remove_tree.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LAUNCHER = -1 };
+
+static void export_number(Setting *setting, const char *name, int number)
+{
+    g_autofree char *text = g_strdup_printf("%d", number);
+    setting_export(setting, name, text);
+}
+
+static void enter_rank(const Recipe *recipe, Setting *setting, int rank)
+{
+    const Assignment *assignment = recipe->booking->assignment;
+    bool whole_job = recipe->booking->cell->test->launches_itself;
+    g_autofree char *number = g_strdup_printf("%d", rank);
+    setting_define(setting, "rank", number);
+    if (!whole_job)
+        setting_export(setting, "RANKGRID_RANK", number);
+    export_number(setting, "RANKGRID_SIZE", recipe->ranks);
+
+    unsigned holder = whole_job ? ASSIGNMENT_ALL_RANKS : (unsigned)rank;
+    g_auto(GStrv) devices = assignment ? assignment_indices(assignment, holder) : g_new0(char *, 1);
+    g_auto(GStrv) settings = assignment ? assignment_environment(assignment, holder) : NULL;
+    setting_define(setting, "device", devices[0] ? devices[0] : "");
+    setting_define_list(setting, "devices", devices);
+    setting_export_all(setting, settings);
+}
+
+/* Later settings win: rankgrid's own, then each axis value's, then the case's. */
+static Setting *compose(const Recipe *recipe, int rank, GError **error)
+{
+    const Booking *booking = recipe->booking;
+    const Cell *cell = booking->cell;
+    g_autoptr(Setting) setting = setting_new(cell, booking->stacks->session->environment);
+    setting_define(setting, "cell.dir", recipe->work_dir);
+    if (booking->build)
+        build_job_define(booking->build, setting);
+    if (recipe->launch)
+        setting_define_list(setting, "mpi.launch", recipe->launch);
+    g_autofree char *temporary = g_build_filename(recipe->scratch, "tmp", NULL);
+    setting->env = g_environ_setenv(setting->env, "TMPDIR", temporary, TRUE);
+    if (cell_value(cell, "threads"))
+        export_number(setting, "OMP_NUM_THREADS", cell_count(cell, "threads"));
+    for (guint i = 0; i < recipe->launch_settings->len; i++)
+        setting_export_all(setting, (char *const[]){ recipe->launch_settings->pdata[i], NULL });
+    if (rank != LAUNCHER)
+        enter_rank(recipe, setting, rank);
+
+    ExportMode mode = rank == LAUNCHER ? EXPORT_WHAT_IS_KNOWN : EXPORT_ALL;
+    const Tuning *transport = launch_words_described_transport(cell);
+    if ((transport && !setting_export_env(setting, transport->env, mode, error)) ||
+        !stacks_enter(booking->stacks, setting, mode, error) ||
+        !setting_export_env(setting, cell->test->env, mode, error))
+        return NULL;
+    return g_steal_pointer(&setting);
+}
+
+static bool add_wrappers(const Setting *setting, GPtrArray *words, GError **error)
+{
+    Scope scope = setting_scope(setting);
+    for (guint i = 0; i < setting->cell->suite->axes->len; i++)
+        if (setting->cell->values[i] &&
+            !command_expand(setting->cell->values[i]->wrapper, &scope, words, error))
+            return false;
+    return true;
+}
+
+/* A wrapper such as valgrind belongs on the ranks, not on the script that starts them. */
+static bool wraps_launch(const Cell *cell)
+{
+    bool uses_launch = command_uses(cell->test->command, "mpi.launch");
+    for (guint i = 0; i < cell->test->env->len; i++)
+        uses_launch |=
+            template_uses(((const Variable *)cell->test->env->pdata[i])->value, "mpi.launch");
+    return uses_launch;
+}
+
+Setting *recipe_rank(const Recipe *recipe, int rank, char ***command, GError **error)
+{
+    const Cell *cell = recipe->booking->cell;
+    g_autoptr(Setting) setting = compose(recipe, rank, error);
+    if (!setting)
+        return NULL;
+    Scope scope = setting_scope(setting);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    if ((!wraps_launch(cell) && !add_wrappers(setting, words, error)) ||
+        !command_expand(cell->test->command, &scope, words, error))
+        return NULL;
+    *command = strv_from_array(g_steal_pointer(&words));
+    return g_steal_pointer(&setting);
+}
+
+static bool prepare_launch(Recipe *recipe, GError **error)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Setting) setting = compose(recipe, LAUNCHER, error);
+    if (!setting ||
+        !launch_words(recipe->booking, setting, recipe->scratch, words, recipe->launch_settings,
+                      &recipe->self_bound, error) ||
+        (wraps_launch(recipe->booking->cell) && !add_wrappers(setting, words, error)))
+        return false;
+    recipe->launch = strv_from_array(g_steal_pointer(&words));
+    recipe->outer = recipe->wrapped ? compose(recipe, LAUNCHER, error) : NULL;
+    return recipe->outer || !recipe->wrapped;
+}
+
+static bool make_folders(Recipe *recipe, GError **error)
+{
+    const Booking *booking = recipe->booking;
+    g_autofree char *name = output_folder_name(booking->id);
+    recipe->folder = g_build_filename(CELLS_FOLDER, name, NULL);
+    g_autofree char *folder = g_build_filename(booking->out_dir, recipe->folder, NULL);
+    recipe->work_dir = g_build_filename(folder, "work", NULL);
+    /* An interrupted attempt may have left its files. */
+    if (!remove_tree(folder) || g_mkdir_with_parents(recipe->work_dir, 0777) != 0)
+        return files_fail(error, "make", recipe->work_dir);
+    recipe->scratch = session_new_scratch(booking->stacks->session, error);
+    if (!recipe->scratch)
+        return false;
+    recipe->socket_path = g_build_filename(recipe->scratch, "ranks", NULL);
+    g_autofree char *temporary = g_build_filename(recipe->scratch, "tmp", NULL);
+    return mkdir(temporary, S_IRWXU) == 0 || files_fail(error, "make", temporary);
+}
+
+static bool settle_program_and_cwd(Recipe *recipe, GError **error)
+{
+    const Cell *cell = recipe->booking->cell;
+    g_auto(GStrv) own_words = setting_expand(recipe->first, cell->test->command, error);
+    if (!own_words)
+        return false;
+    recipe->program = g_strdup(own_words[0] ? own_words[0] : "");
+    Scope scope = setting_scope(recipe->first);
+    g_autofree char *cwd = cell->test->cwd ? template_expand(cell->test->cwd, &scope, error)
+                                           : g_strdup(recipe->work_dir);
+    if (cwd)
+        recipe->cwd =
+            g_path_is_absolute(cwd) ? g_strdup(cwd) : g_build_filename(cell->suite->dir, cwd, NULL);
+    return cwd != NULL;
+}
+
+Recipe *recipe_new(const Booking *booking, GError **error)
+{
+    const Cell *cell = booking->cell;
+    bool has_mpi = cell_value(cell, "mpi") != NULL;
+    Recipe *recipe = g_new0(Recipe, 1);
+    *recipe = (Recipe){
+        .booking = booking,
+        .ranks = has_mpi || cell->test->launches_itself ? cell_count(cell, "ranks") : 1,
+        .wrapped = has_mpi && !cell->test->launches_itself,
+        .launch_settings = g_ptr_array_new_with_free_func(g_free),
+    };
+    if (make_folders(recipe, error) && (!has_mpi || prepare_launch(recipe, error)))
+        recipe->first = recipe_rank(recipe, 0, &recipe->command, error);
+    if (!recipe->first || !settle_program_and_cwd(recipe, error))
+        g_clear_pointer(&recipe, recipe_free);
+    return recipe;
+}
+
+void recipe_free(Recipe *recipe)
+{
+    if (recipe->scratch)
+        remove_tree(recipe->scratch);
+    g_autofree char *folder = g_path_get_dirname(recipe->work_dir);
+    if (rmdir(recipe->work_dir) == 0)
+        rmdir(folder);
+    g_clear_pointer(&recipe->outer, setting_free);
+    g_clear_pointer(&recipe->first, setting_free);
+    g_ptr_array_unref(recipe->launch_settings);
+    g_strfreev(recipe->launch);
+    g_strfreev(recipe->command);
+    char *texts[] = { recipe->folder,  recipe->work_dir,    recipe->cwd,
+                      recipe->scratch, recipe->socket_path, recipe->program };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_free(recipe);
+}
+
+char **recipe_launcher_command(const Recipe *recipe)
+{
+    const Stacks *stacks = recipe->booking->stacks;
+    const Value *mpi = cell_value(recipe->booking->cell, "mpi");
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (char **word = recipe->launch; *word; word++)
+        launcher_add(words, *word, NULL);
+    launcher_add(words, stacks->session->supervisor, "rank", recipe->socket_path,
+                 mpi->mpi.rank_variable ? mpi->mpi.rank_variable
+                                        : stacks_get(stacks, mpi)->launcher->rank_variable,
+                 NULL);
+    return strv_from_array(words);
+}
+
+char *recipe_describe(const Recipe *recipe)
+{
+    g_autofree char *command = words_join((const char *const *)recipe->command);
+    g_autofree char *launch =
+        recipe->wrapped ? words_join((const char *const *)recipe->launch) : NULL;
+    return launch ? g_strconcat(launch, " ", command, NULL) : g_steal_pointer(&command);
+}

@@ -1,0 +1,124 @@
+#include "runner/cell/search.h"
+
+#include <string.h>
+
+enum { LONGEST_QUOTE = 300 };
+
+struct Search {
+    const GPtrArray *quests;
+    int order;
+    GString *window;
+    bool starts_mid_line;
+};
+
+Quest *quest_new(GRegex *regex, bool wants_last)
+{
+    Quest *quest = g_new0(Quest, 1);
+    *quest = (Quest){ regex, wants_last };
+    return quest;
+}
+
+void quest_free(Quest *quest)
+{
+    g_regex_unref(quest->regex);
+    g_free(quest->found);
+    g_free(quest->failure);
+    g_free(quest);
+}
+
+Search *search_new(const GPtrArray *quests, int order)
+{
+    Search *search = g_new0(Search, 1);
+    *search = (Search){ quests, order, g_string_new(NULL) };
+    return search;
+}
+
+/* GRegex takes only UTF-8 without NUL. Each other byte becomes one SUB character. */
+static void make_matchable(char *text, size_t length)
+{
+    const char *end = text + length, *invalid = text;
+    while (!g_utf8_validate(invalid, end - invalid, &invalid))
+        text[invalid++ - text] = '\x1a';
+}
+
+static char *quote_line(const char *text, size_t length, size_t match)
+{
+    size_t start = match, end = match;
+    while (start > 0 && match - start < LONGEST_QUOTE / 2 && text[start - 1] != '\n')
+        start--;
+    while (end < length && end - start < LONGEST_QUOTE && text[end] != '\n')
+        end++;
+    return g_strchomp(g_strndup(text + start, end - start));
+}
+
+static void pursue(Quest *quest, const Search *search, size_t length, GRegexMatchFlags flags)
+{
+    if (quest->failure || (quest->found && (quest->order < search->order ||
+                                            (quest->order == search->order && !quest->wants_last))))
+        return;
+    const char *text = search->window->str;
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GError) error = NULL;
+    int group = quest->wants_last && g_regex_get_capture_count(quest->regex) > 0;
+    int start = -1, end = -1;
+    bool matched = false;
+    for (bool more =
+             g_regex_match_full(quest->regex, text, (gssize)length, 0, flags, &match, &error);
+         more; more = quest->wants_last && g_match_info_next(match, &error)) {
+        matched = true;
+        if (!g_match_info_fetch_pos(match, group, &start, &end) || start < 0)
+            start = end = 0;
+    }
+    if (error)
+        quest->failure = g_strdup(error->message);
+    if (!matched)
+        return;
+    g_free(quest->found);
+    quest->order = search->order;
+    quest->found = quest->wants_last
+                       ? g_strndup(text + start, (gsize)MIN(end - start, LONGEST_QUOTE))
+                       : quote_line(text, length, (size_t)start);
+}
+
+static void match_window(Search *search, size_t length, bool ends_mid_line)
+{
+    make_matchable(search->window->str, length);
+    GRegexMatchFlags flags = (search->starts_mid_line ? G_REGEX_MATCH_NOTBOL : 0) |
+                             (ends_mid_line ? G_REGEX_MATCH_NOTEOL : 0);
+    for (guint i = 0; i < search->quests->len; i++)
+        pursue(search->quests->pdata[i], search, length, flags);
+}
+
+/* The last line start within the overlap before `place`; failing that, a character's start. */
+static size_t boundary_before(const char *text, size_t place)
+{
+    const char *newline = memrchr(text + place - SEARCH_OVERLAP, '\n', SEARCH_OVERLAP);
+    if (newline)
+        return (size_t)(newline + 1 - text);
+    for (int back = 0; back < 3 && ((guchar)text[place] & 0xc0) == 0x80; back++)
+        place--;
+    return place;
+}
+
+void search_feed(Search *search, const char *bytes, size_t length)
+{
+    if (search->quests->len == 0)
+        return;
+    GString *window = g_string_append_len(search->window, bytes, (gssize)length);
+    if (window->len <= SEARCH_WINDOW)
+        return;
+    /* The window's end is never the stream's, so `$` must not match there by that alone. */
+    size_t end = boundary_before(window->str, window->len - 1);
+    match_window(search, end, true);
+    size_t keep_from = boundary_before(window->str, end - SEARCH_OVERLAP);
+    search->starts_mid_line = window->str[keep_from - 1] != '\n';
+    g_string_erase(window, 0, (gssize)keep_from);
+}
+
+void search_finish(Search *search)
+{
+    GString *window = search->window;
+    match_window(search, window->len, false);
+    g_string_free(window, TRUE);
+    g_free(search);
+}

@@ -1,0 +1,29 @@
+/* Regular expressions matched over a stream of any length, in bounded memory. A match may span
+ * lines, up to SEARCH_OVERLAP bytes. Pure. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { SEARCH_WINDOW = 256 << 10, SEARCH_OVERLAP = 32 << 10 };
+
+/* One pattern, and what the streams of a cell have shown of it. */
+typedef struct {
+    GRegex *regex;
+    bool wants_last; /* a metric: the last match's first group. Otherwise the first match's line */
+    char *found;     /* NULL if nothing matched */
+    int order;       /* of the stream that it was found in */
+    char *failure;   /* why it could not be matched */
+} Quest;
+
+/* Takes the regex. */
+Quest *quest_new(GRegex *regex, bool wants_last);
+void quest_free(Quest *quest);
+
+typedef struct Search Search;
+
+/* Of the streams that match, the one of lowest `order` counts. `quests` must outlive the search. */
+Search *search_new(const GPtrArray *quests, int order);
+void search_feed(Search *search, const char *bytes, size_t length);
+/* Matches what is left, and frees the search. */
+void search_finish(Search *search);

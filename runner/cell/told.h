@@ -1,0 +1,24 @@
+/* What a cell's programs say through the `@rankgrid` protocol (docs/protocol.md). Pure. */
+#pragma once
+
+#include "reports/record.h"
+
+typedef struct {
+    Json *results;  /* [{"name", "verdict", "rank", "message"}] */
+    Json *metrics;  /* name to {"text", "unit", "rank"} */
+    Json *saw;      /* key to text, from the lowest rank */
+    Json *injected; /* names of faults */
+    char *progress; /* the last */
+    char *failure;  /* the first failing sub-result, or the first line that cannot be read */
+    int failure_rank;
+    unsigned passed, failed, skipped;
+    long world; /* a size that was seen; the expected one only if no other was. 0: none */
+    long expected_world;
+    GHashTable *saw_ranks;
+} Told;
+
+Told *told_new(int expected_world);
+void told_free(Told *told);
+
+/* Any line, without its end. */
+void told_read_line(Told *told, int rank, const char *line, size_t length);

@@ -1,0 +1,98 @@
+#include "reports/verdict.h"
+#include "runner/commands/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int command_fail(int status, const GError *error)
+{
+    fflush(stdout);
+    fprintf(stderr, "rankgrid: %s\n", error->message);
+    return status;
+}
+
+static GPtrArray *flags_of(const Syntax *syntax)
+{
+    GPtrArray *flags = g_ptr_array_new_with_free_func(g_free);
+    for (const GOptionEntry *const *list = syntax->options; list && *list; list++) {
+        for (const GOptionEntry *entry = *list; entry->long_name; entry++) {
+            g_ptr_array_add(flags, g_strconcat("--", entry->long_name, NULL));
+            if (entry->short_name)
+                g_ptr_array_add(flags, g_strdup_printf("-%c", entry->short_name));
+        }
+    }
+    g_ptr_array_add(flags, g_strdup("--help"));
+    g_ptr_array_add(flags, NULL);
+    return flags;
+}
+
+static void suggest_flag(char **argv, const Syntax *syntax, GError **error)
+{
+    g_autoptr(GPtrArray) flags = flags_of(syntax);
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++) {
+        g_autofree char *flag = g_strndup(*word, strcspn(*word, "="));
+        if (flag[0] != '-' || g_strv_contains((const char *const *)flags->pdata, flag))
+            continue;
+        g_clear_error(error);
+        fail_unknown(error, (Position){ argv[0] }, "option", flag,
+                     (const char *const *)flags->pdata);
+        return;
+    }
+}
+
+/* GLib does not take "-j4", which everyone types. */
+static char **split_job_count(char **argv)
+{
+    GPtrArray *words = g_ptr_array_new();
+    bool in_options = true;
+    for (; *argv; argv++) {
+        in_options &= !g_str_equal(*argv, "--");
+        bool joined = in_options && g_str_has_prefix(*argv, "-j") && g_ascii_isdigit((*argv)[2]);
+        g_ptr_array_add(words, joined ? g_strconcat("--jobs=", *argv + 2, NULL) : g_strdup(*argv));
+    }
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
+static char **take_operands(char **words)
+{
+    char **operands = g_new0(char *, g_strv_length(words) + 1), **next = operands;
+    bool separated = false;
+    for (words++; *words; words++) {
+        if (!separated && g_str_equal(*words, "--"))
+            separated = true;
+        else
+            *next++ = g_strdup(*words);
+    }
+    return operands;
+}
+
+char **command_parse_line(char **argv, const Syntax *syntax)
+{
+    g_autofree char *name = g_strconcat("rankgrid ", argv[0], NULL);
+    g_autofree char *example = g_strdup_printf("Example:\n  %s\n", syntax->example);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(syntax->usage);
+    g_option_context_set_summary(context, syntax->summary);
+    g_option_context_set_description(context, example);
+    for (const GOptionEntry *const *list = syntax->options; list && *list; list++)
+        g_option_context_add_main_entries(context, *list, NULL);
+
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) words = split_job_count(argv);
+    if (!g_option_context_parse_strv(context, &words, &error)) {
+        if (error->code == G_OPTION_ERROR_UNKNOWN_OPTION)
+            suggest_flag(argv, syntax, &error);
+        command_fail(STATUS_USAGE, error);
+        return NULL;
+    }
+    g_auto(GStrv) operands = take_operands(words);
+    guint count = g_strv_length(operands);
+    if (count >= syntax->least_operands && count <= syntax->most_operands)
+        return g_steal_pointer(&operands);
+    if (count > syntax->most_operands)
+        fprintf(stderr, "rankgrid: '%s' is one argument too many\n",
+                operands[syntax->most_operands]);
+    fprintf(stderr, "usage: %s [OPTION...] %s\n", name, syntax->usage);
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* The commands. Only this layer prints errors and chooses exit statuses. */
+#pragma once
+
+#include "runner/stacks/stacks.h"
+
+/* Each takes its own name as argv[0], and returns the exit status. */
+int command_run(char **argv);
+int command_list(char **argv);
+int command_doctor(char **argv);
+int command_init(char **argv);
+int command_report(char **argv);
+int command_lease(char **argv);
+
+/* Prints the error and returns `status`. */
+int command_fail(int status, const GError *error);
+
+typedef struct {
+    const char *usage; /* what follows the command's name */
+    const char *summary;
+    const char *example;
+    const GOptionEntry *const *options; /* lists of them, up to NULL */
+    guint least_operands, most_operands;
+} Syntax;
+
+/* Returns the operands, which the caller frees, or NULL after printing what is wrong. */
+char **command_parse_line(char **argv, const Syntax *syntax);
+
+/* Writes the reports of an output folder, prints its summary, and returns its exit status. */
+int command_conclude(const char *dir);

@@ -1,0 +1,170 @@
+#include "reports/text.h"
+#include "runner/commands/selection.h"
+#include "runner/evidence/cores.h"
+#include "runner/plan.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { MOST_LIST_ENTRIES = 8 };
+
+static const char *const states[] = {
+    [PRESENT] = "present", [ABSENT] = "absent", [BROKEN] = "broken"
+};
+
+static Json *describe_pool(const GPtrArray *pool)
+{
+    Json *devices = json_array();
+    for (guint i = 0; pool && i < pool->len; i++)
+        json_array_append_new(devices, device_to_json(pool->pdata[i]));
+    return devices;
+}
+
+static Json *describe_value(const Stacks *stacks, const Value *value)
+{
+    Json *facts = json_object(), *unknown = json_object();
+    plan_add_facts(facts, value->facts);
+    const GPtrArray *names = facts_names(value->facts);
+    for (guint i = 0; i < names->len; i++) {
+        g_autoptr(GError) why = NULL;
+        if (!facts_lookup(value->facts, names->pdata[i], &(Fact){ 0 }, &why))
+            json_object_set_new(unknown, names->pdata[i], record_string(why->message));
+    }
+    return json_pack("{ss ss ss so so so so}", "axis", value->axis->name, "name", value->name,
+                     "state", states[facts_presence(value->facts)], "reason",
+                     record_string(facts_reason(value->facts)), "facts", facts, "unknown", unknown,
+                     "devices", describe_pool(stacks_get(stacks, value)->devices));
+}
+
+static Json *examine(const Stacks *stacks)
+{
+    Json *findings = json_pack("{s{} s[] so}", "host", "stacks", "capture",
+                               capture_facts("/proc", core_limit(), geteuid() == 0));
+    plan_add_facts(json_object_get(findings, "host"), stacks->suite->machine);
+    for (guint i = 0; i < stacks->suite->axes->len; i++) {
+        const GPtrArray *values = ((const Axis *)stacks->suite->axes->pdata[i])->values;
+        for (guint j = 0; j < values->len; j++) {
+            const Value *value = values->pdata[j];
+            if (facts_names(value->facts)->len > 0 || facts_reason(value->facts))
+                record_append(findings, "stacks", describe_value(stacks, value));
+        }
+    }
+    const Discovery *nvidia = stacks->nvidia;
+    if (nvidia)
+        json_object_set_new(findings, "nvidia",
+                            json_pack("{ss so so}", "state",
+                                      states[nvidia->state == DISCOVERY_PRESENT  ? PRESENT
+                                             : nvidia->state == DISCOVERY_ABSENT ? ABSENT
+                                                                                 : BROKEN],
+                                      "reason", record_string(nvidia->reason), "devices",
+                                      describe_pool(stacks->devices)));
+    return findings;
+}
+
+G_GNUC_PRINTF(2, 3) static void say(int indent, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *line = text_one_line(text);
+    printf("%*s%s\n", indent, "", line);
+}
+
+static void print_facts(Json *facts)
+{
+    const char *name;
+    Json *fact;
+    json_object_foreach (facts, name, fact) {
+        g_autoptr(GString) text = g_string_new(record_text(facts, name));
+        for (size_t i = 0; i < MIN(json_array_size(fact), MOST_LIST_ENTRIES); i++)
+            g_string_append_printf(text, "%s ", json_string_value(json_array_get(fact, i)));
+        say(2, "%-24s %s%s", name, text->str,
+            json_array_size(fact) > MOST_LIST_ENTRIES ? "..." : "");
+    }
+}
+
+static void print_thing(const char *title, const Json *thing)
+{
+    if (*record_text(thing, "reason"))
+        say(0, "%s: %s: %s", title, record_text(thing, "state"), record_text(thing, "reason"));
+    else
+        say(0, "%s", title);
+    print_facts(json_object_get(thing, "facts"));
+    const char *name;
+    Json *item;
+    json_object_foreach (json_object_get(thing, "unknown"), name, item)
+        say(2, "%s", json_string_value(item));
+    size_t index;
+    json_array_foreach (json_object_get(thing, "devices"), index, item)
+        say(2, "device %-17zu %s, %.0f MiB%s %s", index, record_text(item, "name"),
+            record_number(item, "memory") / 0x1p20,
+            json_is_true(json_object_get(item, "watchdog")) ? ", watchdog" : "",
+            record_text(item, "fault"));
+}
+
+static void print_findings(const Json *findings)
+{
+    say(0, "this machine");
+    print_facts(json_object_get(findings, "host"));
+    size_t index;
+    Json *stack;
+    json_array_foreach (json_object_get(findings, "stacks"), index, stack) {
+        g_autofree char *title =
+            g_strdup_printf("%s=%s", record_text(stack, "axis"), record_text(stack, "name"));
+        print_thing(title, stack);
+    }
+    if (json_object_get(findings, "nvidia"))
+        print_thing("NVIDIA GPUs", json_object_get(findings, "nvidia"));
+    say(0, "crash capture");
+    for (const char *const *kind = (const char *const[]){ "tracing", "cores", NULL }; *kind;
+         kind++) {
+        const Json *capture = json_object_get(json_object_get(findings, "capture"), *kind);
+        say(2, "%-24s %s: %s", *kind,
+            json_is_true(json_object_get(capture, "available")) ? "yes" : "no",
+            record_text(capture, "detail"));
+        if (*record_text(capture, "advice"))
+            say(27, "%s", record_text(capture, "advice"));
+    }
+}
+
+static bool any_is_broken(const Json *findings)
+{
+    bool broken =
+        g_str_equal(record_text(json_object_get(findings, "nvidia"), "state"), states[BROKEN]);
+    size_t index;
+    Json *stack;
+    json_array_foreach (json_object_get(findings, "stacks"), index, stack)
+        broken |= g_str_equal(record_text(stack, "state"), states[BROKEN]);
+    return broken;
+}
+
+int command_doctor(char **argv)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    gboolean json = FALSE;
+    const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+                                     { NULL } };
+    g_auto(GStrv) operands = command_parse_line(
+        argv,
+        &(Syntax){ "[SUITE]", "Shows the stacks, drivers, devices and crash capture found here.",
+                   "rankgrid doctor --json",
+                   (const GOptionEntry *const[]){ selection.suite_options, options, NULL }, 0, 1 });
+    selection.builtin = SURVEY_SUITE;
+    /* As `run` does, so that what is said of cores holds for a run. */
+    core_limit_set(G_MAXINT64);
+    int status = operands ? selection_load(&selection, operands[0]) : STATUS_USAGE;
+    if (status != STATUS_OK)
+        return status;
+    g_autoptr(Json) findings = examine(selection.stacks);
+    if (json) {
+        json_dumpf(findings, stdout, JSON_INDENT(1));
+        putchar('\n');
+    } else {
+        g_autofree char *what = selection_describe(&selection);
+        say(0, "rankgrid: the stacks for %s", what);
+        print_findings(findings);
+    }
+    return any_is_broken(findings) ? STATUS_RED : STATUS_OK;
+}

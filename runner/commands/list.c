@@ -1,0 +1,92 @@
+#include "matrix/suite_limits.h"
+#include "reports/text.h"
+#include "runner/commands/selection.h"
+#include "runner/plan.h"
+
+#include <stdio.h>
+
+typedef struct {
+    GString *line;
+    unsigned long cells, held_back;
+} Listing;
+
+static const char *const verdicts[] = { [RULING_UNAVAILABLE] = "skip",
+                                        [RULING_GATED] = "skip",
+                                        [RULING_GATE_FAILS] = "fail",
+                                        [RULING_BROKEN] = "error" };
+
+static bool print_text(const Planned *planned, void *context, GError **error G_GNUC_UNUSED)
+{
+    Listing *listing = context;
+    g_string_truncate(listing->line, 0);
+    cell_append_id(planned->cell, planned->cell->test->encoded_name, listing->line);
+    listing->cells++;
+    if (planned->ruling.kind != RULING_RUN) {
+        g_autofree char *reason = text_one_line(planned->ruling.reason);
+        g_string_append_printf(listing->line, "  %s: %s", verdicts[planned->ruling.kind], reason);
+        listing->held_back++;
+    }
+    puts(listing->line->str);
+    return true;
+}
+
+static bool print_json(const Planned *planned, void *context, GError **error G_GNUC_UNUSED)
+{
+    Listing *listing = context;
+    const Ruling *ruling = &planned->ruling;
+    g_autoptr(Json) cell = plan_describe(planned->cell);
+    json_object_set_new(cell, "gate",
+                        record_string(ruling->gate ? ruling->gate->citation.name : NULL));
+    if (ruling->kind != RULING_RUN) {
+        json_object_set_new(cell, "verdict", json_string(verdicts[ruling->kind]));
+        json_object_set_new(cell, "message", record_string(ruling->reason));
+    }
+    g_autofree char *line = record_dump(cell);
+    printf("%s\n  %s", listing->cells++ ? "," : "", line);
+    return true;
+}
+
+static bool walk(const Selection *selection, PlanVisitor visit, Listing *listing, GError **error)
+{
+    g_autoptr(CorePool) cores =
+        core_pool_new(selection->session->topology, &(CorePoolOptions){ 0 });
+    return plan_walk(selection->stacks, selection->only_conditions, LIMIT_CELLS_LISTED,
+                     core_pool_largest_share(cores), visit, listing, error);
+}
+
+int command_list(char **argv)
+{
+    g_auto(Selection) selection;
+    selection_init(&selection);
+    gboolean json = FALSE;
+    const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+                                     { NULL } };
+    const GOptionEntry *const lists[] = { selection.suite_options, selection.only_option, options,
+                                          NULL };
+    g_auto(GStrv) operands = command_parse_line(
+        argv,
+        &(Syntax){ "[SUITE]", "Lists the cells, and what holds which back, without running a case.",
+                   "rankgrid list --only 'transport == \"tcp\"'", lists, 0, 1 });
+    int status = operands ? selection_load(&selection, operands[0]) : STATUS_USAGE;
+    if (status != STATUS_OK)
+        return status;
+
+    /* A first pass, so that a mistake is not buried under half a list. */
+    g_autoptr(GError) error = NULL;
+    if (!walk(&selection, NULL, NULL, &error))
+        return command_fail(STATUS_USAGE, error);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree char *what = selection_describe(&selection);
+    Listing listing = { line };
+    if (json)
+        fputs("{\"cells\": [", stdout);
+    else
+        printf("# %s\n", what);
+    walk(&selection, json ? print_json : print_text, &listing, NULL);
+    if (json)
+        puts("\n]}");
+    else
+        printf("# %lu cell%s, %lu held back\n", listing.cells, text_plural(listing.cells),
+               listing.held_back);
+    return STATUS_OK;
+}

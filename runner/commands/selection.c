@@ -1,0 +1,97 @@
+#include "runner/commands/selection.h"
+
+#include "reports/text.h"
+#include "reports/verdict.h"
+
+#include <sys/stat.h>
+
+void selection_init(Selection *selection)
+{
+    *selection = (Selection){
+        .suite_options = {
+            { "reference", 0, 0, G_OPTION_ARG_NONE, &selection->reference, "Take the built-in reference suite", NULL },
+            { "site", 0, 0, G_OPTION_ARG_FILENAME, &selection->site, "Lay this machine's own stacks over the suite", "FILE" },
+        },
+        .only_option = {
+            { "only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->only, "Take only the cells for which this holds", "EXPR" },
+        },
+        .builtin = "reference.yaml",
+        .only_conditions = g_ptr_array_new(),
+        .required = g_ptr_array_new(),
+    };
+}
+
+void selection_clear(Selection *selection)
+{
+    g_clear_pointer(&selection->session, session_free);
+    g_clear_pointer(&selection->suite, suite_free);
+    g_ptr_array_unref(selection->only_conditions);
+    g_ptr_array_unref(selection->required);
+    g_strfreev(selection->only);
+    g_strfreev(selection->require);
+    g_free(selection->site);
+    g_free(selection->path);
+}
+
+static bool choose_file(Selection *selection, const char *path, GError **error)
+{
+    struct stat status;
+    if (path && selection->reference)
+        return fail_at(error, (Position){ "--reference" },
+                       "it cannot be given together with a suite");
+    selection->is_reference = selection->reference || (!path && lstat(DEFAULT_SUITE, &status) != 0);
+    if (selection->is_reference && !selection->reference && lstat("rankgrid.yml", &status) == 0)
+        return fail_at(error, (Position){ "rankgrid.yml" },
+                       "the default suite is " DEFAULT_SUITE
+                       "; rename this file, or name it in the command");
+    if (selection->is_reference)
+        selection->path =
+            g_build_filename(selection->session->data_dir, "cases", selection->builtin, NULL);
+    else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
+        selection->path = g_build_filename(path, DEFAULT_SUITE, NULL);
+    else
+        selection->path = g_strdup(path ? path : DEFAULT_SUITE);
+    return true;
+}
+
+static bool parse_conditions(Suite *suite, char **texts, const char *flag, GPtrArray *conditions,
+                             GPtrArray *all, GError **error)
+{
+    for (; texts && *texts; texts++) {
+        const Expr *condition = suite_parse_condition(suite, *texts, flag, error);
+        if (!condition)
+            return false;
+        g_ptr_array_add(conditions, (Expr *)condition);
+        g_ptr_array_add(all, (Expr *)condition);
+    }
+    return true;
+}
+
+int selection_load(Selection *selection, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    selection->session = session_new(&error);
+    if (!selection->session)
+        return command_fail(STATUS_INCOMPLETE, error);
+    if (!choose_file(selection, path, &error))
+        return command_fail(STATUS_USAGE, error);
+    SuiteSource source = { selection->path, selection->site, selection->session->data_dir,
+                           stacks_discover, selection->session };
+    Suite *suite = selection->suite = suite_load(&source, &error);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    if (suite &&
+        parse_conditions(suite, selection->only, "--only", selection->only_conditions, all,
+                         &error) &&
+        parse_conditions(suite, selection->require, "--require", selection->required, all, &error))
+        selection->stacks = stacks_probe(selection->session, suite, all, &error);
+    return selection->stacks ? STATUS_OK : command_fail(STATUS_USAGE, error);
+}
+
+char *selection_describe(const Selection *selection)
+{
+    g_autofree char *text =
+        selection->is_reference
+            ? g_strdup("the built-in reference suite")
+            : g_strdup_printf("suite %s from %s", selection->suite->name, selection->path);
+    return text_one_line(text);
+}

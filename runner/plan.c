@@ -1,0 +1,174 @@
+#include "runner/plan.h"
+
+#include "matrix/expand.h"
+#include "runner/cell/layout.h"
+#include "runner/devices/cuda_toolkits.h"
+#include "runner/preflight.h"
+
+typedef struct {
+    const Stacks *stacks;
+    unsigned largest_share;
+    Preflight *preflight;
+    PlanVisitor visit;
+    void *context;
+} Walk;
+
+static int local_ranks(const Cell *cell)
+{
+    return cell_value(cell, "mpi") || cell->test->launches_itself ? cell_count(cell, "ranks") : 1;
+}
+
+Assignment *plan_assignment(const Stacks *stacks, const Cell *cell, GError **error)
+{
+    const Value *gpu = cell_value(cell, "gpu");
+    if (!gpu)
+        return NULL;
+    const CaseGpus *asked = &cell->test->gpus;
+    g_autofree char **features = g_new0(char *, node_length(asked->features) + 1);
+    for (guint i = 0; i < node_length(asked->features); i++)
+        features[i] = (char *)node_item(asked->features, i)->text;
+    GpuNeeds needs = { gpu->name, (unsigned)local_ranks(cell), (unsigned)asked->per_rank,
+                       asked->memory_bytes, features };
+    return assignment_plan(&needs, stacks_device_pool(stacks, cell), error);
+}
+
+CoreRequest plan_cores(const Stacks *stacks, const Cell *cell)
+{
+    const Layout *layout = layout_of(stacks, cell);
+    if (layout && layout->described)
+        return (CoreRequest){ .cores = 1 };
+    const Placement *placement = layout ? &layout->placement : NULL;
+    guint64 each = MAX(MAX(cell_count(cell, "threads"), cell->test->cores),
+                       (int)placement_cores_per_rank(placement));
+    return (CoreRequest){ (unsigned)MIN(each * (guint64)local_ranks(cell), G_MAXINT),
+                          cell->test->alone, placement };
+}
+
+static void hold_back(Planned *planned, RulingKind kind, const char *axis, const char *reason)
+{
+    ruling_raise(&planned->ruling, kind, NULL,
+                 g_strdup_printf("%s=%s: %s", axis, cell_value(planned->cell, axis)->name, reason));
+}
+
+static void check_transport(const Walk *walk, Planned *planned)
+{
+    const Value *mpi = cell_value(planned->cell, "mpi");
+    const Value *transport = cell_value(planned->cell, "transport");
+    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
+    const char *lack =
+        mpi && transport ? stacks_transport(walk->stacks, mpi, transport, settings) : NULL;
+    if (lack)
+        hold_back(planned, RULING_UNAVAILABLE, "transport", lack);
+}
+
+static void check_placement(const Walk *walk, Planned *planned)
+{
+    const Cell *cell = planned->cell;
+    const Layout *layout = layout_of(walk->stacks, cell);
+    g_autoptr(GError) misfit = NULL;
+    if (!layout)
+        return;
+    if (!layout_dialect(walk->stacks, cell))
+        hold_back(planned, RULING_UNAVAILABLE, "placement",
+                  "it needs the launcher of Open MPI or MPICH; for another, use 'launcher_args'");
+    else if (!layout->described && !placement_fits(&layout->placement, (unsigned)local_ranks(cell),
+                                                   walk->largest_share, &misfit))
+        hold_back(planned, RULING_UNAVAILABLE, "placement", misfit->message);
+}
+
+static void check_toolkit(Planned *planned)
+{
+    const Value *cuda = cell_value(planned->cell, "cuda");
+    const char *toolkit = cuda ? facts_text(cuda->facts, "cuda.version") : NULL;
+    const char *supported = cuda ? facts_text(cuda->facts, "cuda.supported_version") : NULL;
+    g_autofree char *conflict =
+        toolkit && supported ? cuda_toolkit_driver_conflict(toolkit, supported) : NULL;
+    if (conflict)
+        hold_back(planned, RULING_UNAVAILABLE, "cuda", conflict);
+}
+
+static void check_devices(const Walk *walk, Planned *planned)
+{
+    const Stacks *stacks = walk->stacks;
+    const Value *gpu = cell_value(planned->cell, "gpu");
+    const Stack *opencl = stacks_get(stacks, cell_value(planned->cell, "opencl"));
+    if (!gpu || value_is_none(gpu))
+        return;
+    bool from_nvidia = !(opencl && opencl->devices);
+    if (from_nvidia && stacks->nvidia->state == DISCOVERY_BROKEN) {
+        hold_back(planned, RULING_BROKEN, "gpu", stacks->nvidia->reason);
+        return;
+    }
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(Assignment) assignment = plan_assignment(stacks, planned->cell, &refusal);
+    if (!assignment)
+        hold_back(planned,
+                  refusal->code == DEVICE_ERROR_UNAVAILABLE ? RULING_UNAVAILABLE : RULING_BROKEN,
+                  "gpu",
+                  from_nvidia && stacks->devices->len == 0 && stacks->nvidia->reason
+                      ? stacks->nvidia->reason
+                      : refusal->message);
+    check_toolkit(planned);
+    planned->lacks_only_device = planned->ruling.kind == RULING_UNAVAILABLE;
+}
+
+static bool on_cell(const Cell *cell, const GError *doubt, void *context, GError **error)
+{
+    const Walk *walk = context;
+    Planned planned = { (Cell *)cell };
+    bool sound = ruling_decide(cell, doubt, &planned.ruling, error);
+    void (*const checks[])(const Walk *, Planned *) = { check_transport, check_placement,
+                                                        check_devices };
+    for (size_t i = 0; i < G_N_ELEMENTS(checks) && sound && planned.ruling.kind == RULING_RUN; i++)
+        checks[i](walk, &planned);
+    sound = sound &&
+            (planned.ruling.kind != RULING_RUN || preflight_check(walk->preflight, cell, error)) &&
+            (!walk->visit || walk->visit(&planned, walk->context, error));
+    ruling_clear(&planned.ruling);
+    return sound;
+}
+
+bool plan_walk(const Stacks *stacks, const GPtrArray *only, guint64 limit, unsigned largest_share,
+               PlanVisitor visit, void *context, GError **error)
+{
+    g_autoptr(Preflight) preflight = preflight_new(stacks);
+    Walk walk = { stacks, largest_share, preflight, visit, context };
+    guint64 count = 0;
+    return expand_count(stacks->suite, only, limit, &count, error) &&
+           expand_cells(stacks->suite, only, on_cell, &walk, error);
+}
+
+Json *plan_describe(const Cell *cell)
+{
+    Json *axes = json_object();
+    for (guint i = 0; i < cell->suite->axes->len; i++)
+        if (cell->values[i])
+            json_object_set_new(axes, cell->values[i]->axis->name,
+                                record_string(cell->values[i]->name));
+    g_autofree char *id = cell_id(cell);
+    return json_pack("{ss ss so}", "id", id, "case", cell->test->name, "axes", axes);
+}
+
+void plan_add_facts(Json *object, const FactSet *facts)
+{
+    const GPtrArray *names = facts_names(facts);
+    for (guint i = 0; i < names->len; i++) {
+        Fact fact;
+        if (!facts_lookup(facts, names->pdata[i], &fact, NULL))
+            continue;
+        json_object_set_new(object, names->pdata[i],
+                            fact.list ? json_array() : json_string(fact.text));
+        for (const char *const *entry = fact.list; entry && *entry; entry++)
+            record_append(object, names->pdata[i], record_string(*entry));
+    }
+}
+
+Json *plan_facts(const Cell *cell)
+{
+    Json *facts = json_object();
+    for (guint i = 0; i < cell->suite->axes->len; i++)
+        if (cell->values[i])
+            plan_add_facts(facts, cell->values[i]->facts);
+    plan_add_facts(facts, cell->suite->machine);
+    return facts;
+}

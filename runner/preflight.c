@@ -1,0 +1,121 @@
+#include "runner/preflight.h"
+
+#include "matrix/names.h"
+#include "matrix/references.h"
+#include "runner/devices/assignment.h"
+
+#include <string.h>
+
+/* rankgrid sets these, or those that begin so, as a cell starts. */
+static const char *const own_variables[] = { "TMPDIR",   "RANKGRID_", "OMP_NUM_THREADS", "OMPI_",
+                                             "PRTE_",    "UCX_",      "MPIR_",           "FI_",
+                                             "OCL_ICD_", "CUDA_" };
+
+struct Preflight {
+    const Stacks *stacks;
+    const Case *test;
+    GHashTable *seen;      /* the values checked with that case */
+    GHashTable *variables; /* all that the suite sets anywhere */
+};
+
+static void add_variables(Preflight *preflight, const GPtrArray *env)
+{
+    for (guint i = 0; i < env->len; i++) {
+        const Variable *variable = env->pdata[i];
+        /* PATH: /opt/bin:${env.PATH} does not set what it extends. */
+        g_autofree char *itself = g_strconcat("env.", variable->name, NULL);
+        if (!template_uses(variable->value, itself))
+            g_hash_table_add(preflight->variables, (char *)variable->name);
+    }
+}
+
+Preflight *preflight_new(const Stacks *stacks)
+{
+    const Suite *suite = stacks->suite;
+    Preflight *preflight = g_new0(Preflight, 1);
+    *preflight = (Preflight){ stacks, NULL, g_hash_table_new(NULL, NULL),
+                              g_hash_table_new(g_str_hash, g_str_equal) };
+    for (guint i = 0; i < suite->axes->len; i++) {
+        const GPtrArray *values = ((const Axis *)suite->axes->pdata[i])->values;
+        for (guint j = 0; j < values->len; j++)
+            add_variables(preflight, ((const Value *)values->pdata[j])->tuning.env);
+    }
+    for (guint i = 0; i < suite->cases->len; i++)
+        add_variables(preflight, ((const Case *)suite->cases->pdata[i])->env);
+    for (guint i = 0; i < suite->builds->len; i++)
+        add_variables(preflight, ((const Build *)suite->builds->pdata[i])->env);
+    return preflight;
+}
+
+void preflight_free(Preflight *preflight)
+{
+    g_hash_table_unref(preflight->seen);
+    g_hash_table_unref(preflight->variables);
+    g_free(preflight);
+}
+
+static bool may_be_set(const Preflight *preflight, const char *variable)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(own_variables); i++)
+        if (g_str_has_prefix(variable, own_variables[i]))
+            return true;
+    return g_hash_table_contains(preflight->variables, variable) ||
+           g_environ_getenv(preflight->stacks->session->environment, variable);
+}
+
+/* Takes the references. */
+static bool check_variables(const Preflight *preflight, GPtrArray *taken, GError **error)
+{
+    g_autoptr(GPtrArray) references = taken;
+    for (guint i = 0; i < references->len; i++) {
+        const Reference *reference = references->pdata[i];
+        if (!g_str_has_prefix(reference->name, "env.") ||
+            g_hash_table_contains(preflight->stacks->suite->names, reference->name))
+            continue;
+        const char *variable = reference->name + strlen("env.");
+        if (!may_be_set(preflight, variable))
+            return fail_at(error, reference->position,
+                           "the variable %s is not set; ${%s:-} would allow that", variable,
+                           reference->name);
+    }
+    return true;
+}
+
+static bool check_case(const Preflight *preflight, const Case *test, GError **error)
+{
+    for (guint i = 0; i < node_length(test->gpus.features); i++) {
+        const Node *feature = node_item(test->gpus.features, i);
+        if (!assignment_feature_is_valid(feature->text))
+            return fail_unknown(error, feature->position, "feature", feature->text,
+                                (const char *const[]){ "fp64", "fp16", "cl_EXTENSION", NULL });
+    }
+    return check_variables(preflight, references_of_case(test), error) &&
+           (!test->build || check_variables(preflight, references_of_build(test->build), error));
+}
+
+static bool check_value(const Preflight *preflight, const Cell *cell, const Value *value,
+                        GError **error)
+{
+    GPtrArray *references = references_of_value(value);
+    const Reference *outside = reference_outside(cell->suite, references, cell->test->over);
+    if (!check_variables(preflight, references, error))
+        return false;
+    return !outside || fail_at(error, outside->position,
+                               "'%s' has no value in the case %s, which is not over its axis",
+                               outside->name, cell->test->name);
+}
+
+bool preflight_check(Preflight *preflight, const Cell *cell, GError **error)
+{
+    if (preflight->test != cell->test) {
+        preflight->test = cell->test;
+        g_hash_table_remove_all(preflight->seen);
+        if (!check_case(preflight, cell->test, error))
+            return false;
+    }
+    for (guint i = 0; i < cell->suite->axes->len; i++)
+        if (cell->values[i] && g_hash_table_add(preflight->seen, (Value *)cell->values[i]) &&
+            !check_value(preflight, cell, cell->values[i], error))
+            return false;
+    return true;
+}

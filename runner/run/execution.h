@@ -1,0 +1,15 @@
+/* A run's main loop: its builds, then its cells, until they are done or it is interrupted. */
+#pragma once
+
+#include "runner/run/ledger.h"
+
+typedef struct {
+    const Stacks *stacks;
+    CorePool *cores;
+    GPtrArray *tickets; /* Ticket: those that have no result yet */
+    Ledger *ledger;
+    guint64 core_file_budget;
+} Execution;
+
+/* Returns the signal that ended it, or 0. Processes may still be ending when it returns. */
+int execution_run(const Execution *execution);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "reports/results.h"
+#include "runner/run/ledger.h"
+
+/* Removes from `tickets` the cells that the earlier run finished. Refuses to continue a run of
+ * another suite, commit, selection or labels, or one whose stacks have changed since. */
+bool resume_filter(const Results *earlier, const Json *header, GPtrArray *tickets, GError **error);

@@ -1,0 +1,158 @@
+#include "runner/run/tenancy.h"
+
+#include "runner/stacks/provider.h"
+
+struct Tenancy {
+    const Stacks *stacks;
+    const Cell *cell;
+    const char *id;
+    Assignment *assignment;
+    Lease *lease;       /* NULL if the assignment takes no device */
+    GPtrArray *devices; /* NULL until granted */
+    GPtrArray *places;
+
+    guint checked;
+    Errand *check;
+    Json *record;
+    void (*done)(void *context);
+    void *context;
+};
+
+static bool join_queue(Tenancy *tenancy, GError **error)
+{
+    g_clear_pointer(&tenancy->lease, lease_free);
+    g_clear_pointer(&tenancy->assignment, assignment_free);
+    tenancy->assignment = plan_assignment(tenancy->stacks, tenancy->cell, error);
+    if (!tenancy->assignment || assignment_device_count(tenancy->assignment) == 0)
+        return tenancy->assignment != NULL;
+    LeaseRequest request = { assignment_eligible_keys(tenancy->assignment),
+                             assignment_device_count(tenancy->assignment),
+                             (unsigned)tenancy->stacks->suite->device_slots, tenancy->id };
+    tenancy->lease = lease_request(lease_folder(), &request, error);
+    return tenancy->lease != NULL;
+}
+
+Tenancy *tenancy_request(const Stacks *stacks, const Cell *cell, const char *id, GError **error)
+{
+    Tenancy *tenancy = g_new0(Tenancy, 1);
+    *tenancy = (Tenancy){ stacks, cell, id, .places = g_ptr_array_new() };
+    if (!join_queue(tenancy, error))
+        g_clear_pointer(&tenancy, tenancy_free);
+    return tenancy;
+}
+
+void tenancy_free(Tenancy *tenancy)
+{
+    g_clear_pointer(&tenancy->check, errand_free);
+    g_clear_pointer(&tenancy->lease, lease_free);
+    g_clear_pointer(&tenancy->devices, g_ptr_array_unref);
+    g_clear_pointer(&tenancy->assignment, assignment_free);
+    g_ptr_array_unref(tenancy->places);
+    g_free(tenancy);
+}
+
+LeaseState tenancy_poll(Tenancy *tenancy, GError **error)
+{
+    LeaseState state = tenancy->lease ? lease_poll(tenancy->lease, error) : LEASE_HELD;
+    if (state != LEASE_HELD || tenancy->devices)
+        return state;
+    /* It fails if a device broke during the wait; another may still do. */
+    if (tenancy->lease && !assignment_grant(tenancy->assignment, lease_keys(tenancy->lease), NULL))
+        return join_queue(tenancy, error) ? LEASE_WAITING : LEASE_FAILED;
+    tenancy->devices = assignment_devices(tenancy->assignment, ASSIGNMENT_ALL_RANKS);
+    for (guint i = 0; i < tenancy->devices->len; i++)
+        if (((const Device *)tenancy->devices->pdata[i])->pci)
+            g_ptr_array_add(tenancy->places, ((const Device *)tenancy->devices->pdata[i])->pci);
+    g_ptr_array_add(tenancy->places, NULL);
+    return LEASE_HELD;
+}
+
+char *tenancy_describe_wait(const Tenancy *tenancy)
+{
+    return lease_describe_others(tenancy->lease);
+}
+
+const Assignment *tenancy_assignment(const Tenancy *tenancy)
+{
+    return tenancy->assignment;
+}
+
+int tenancy_descriptor(const Tenancy *tenancy)
+{
+    return tenancy->lease ? lease_descriptor(tenancy->lease) : -1;
+}
+
+const char *const *tenancy_places(const Tenancy *tenancy)
+{
+    return (const char *const *)tenancy->places->pdata;
+}
+
+void tenancy_record(const Tenancy *tenancy, Json *record)
+{
+    if (!tenancy->lease)
+        return;
+    Json *gpu = assignment_to_json(tenancy->assignment);
+    json_object_set_new(gpu, "shared_with", lease_others(tenancy->lease));
+    json_object_set_new(record, "gpu", gpu);
+    json_object_set_new(record, "queued_seconds",
+                        record_seconds(lease_seconds_waited(tenancy->lease)));
+}
+
+/* One device may be in the pool of CUDA and in that of an OpenCL driver. */
+static void withdraw(const Stacks *stacks, const char *key, const char *fault)
+{
+    device_pool_mark_broken(stacks->devices, key, fault);
+    GHashTableIter all;
+    void *stack;
+    for (g_hash_table_iter_init(&all, stacks->by_value);
+         g_hash_table_iter_next(&all, NULL, &stack);)
+        if (((Stack *)stack)->devices)
+            device_pool_mark_broken(((Stack *)stack)->devices, key, fault);
+}
+
+static bool check_next(Tenancy *tenancy);
+
+static void on_checked(Errand *errand, void *context)
+{
+    Tenancy *tenancy = context;
+    const Device *device = tenancy->devices->pdata[tenancy->checked++];
+    g_autoptr(Discovery) health = probing_read_devices(device->api, errand);
+    g_clear_pointer(&tenancy->check, errand_free);
+    if (health->state == DISCOVERY_PRESENT) {
+        record_add_note(tenancy->record, "device %u passed a check afterwards", device->index);
+    } else {
+        record_add_note(tenancy->record, "device %u is broken and is no longer given out: %s",
+                        device->index, health->reason);
+        withdraw(tenancy->stacks, device->key, health->reason);
+    }
+    if (!check_next(tenancy))
+        tenancy->done(tenancy->context);
+}
+
+static bool check_next(Tenancy *tenancy)
+{
+    const Session *session = tenancy->stacks->session;
+    const Stack *opencl = stacks_get(tenancy->stacks, cell_value(tenancy->cell, "opencl"));
+    for (; tenancy->checked < tenancy->devices->len; tenancy->checked++) {
+        g_auto(GStrv) argv =
+            discovery_check_argv(session->device_probe, tenancy->devices->pdata[tenancy->checked]);
+        if (!argv)
+            continue;
+        ErrandSpec spec = { .argv = argv,
+                            .env = opencl && opencl->probed_in ? opencl->probed_in
+                                                               : session->environment,
+                            .timeout = probe_timeout() };
+        tenancy->check = errand_start(session->keepers, &spec, on_checked, tenancy);
+        return true;
+    }
+    return false;
+}
+
+bool tenancy_check_devices(Tenancy *tenancy, Json *record, void (*done)(void *context),
+                           void *context)
+{
+    tenancy->record = record;
+    tenancy->done = done;
+    tenancy->context = context;
+    return check_next(tenancy);
+}

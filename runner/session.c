@@ -1,0 +1,152 @@
+#include "runner/session.h"
+
+#include "config.h"
+#include "reports/files.h"
+#include "runner/evidence/protocol.h"
+#include "runner/supervisor/remove_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A Unix socket's path holds 107 bytes, and Open MPI makes some far below TMPDIR. */
+enum { LONGEST_TEMP_ROOT = 32 };
+
+static char *real_or_given(char *path)
+{
+    char *real = realpath(path, NULL);
+    if (!real)
+        return path;
+    g_free(path);
+    return real;
+}
+
+/* A build folder has the helpers where they were built, an installation has them together. */
+static bool find_helpers(Session *session, const char *dir, bool installed, GError **error)
+{
+    const struct {
+        char **path;
+        const char *built_in;
+        const char *name;
+    } helpers[] = {
+        { &session->supervisor, ".", "rankgrid-supervisor" },
+        { &session->observer, "evidence/observer", OBSERVER_NAME },
+        { &session->unwinder, "evidence/unwinder", UNWINDER_NAME },
+        { &session->device_probe, "devices", "rankgrid-probe" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++) {
+        *helpers[i].path = real_or_given(g_build_filename(
+            dir, installed ? HELPERS_FROM_BIN : helpers[i].built_in, helpers[i].name, NULL));
+        if (access(*helpers[i].path, R_OK) != 0)
+            return files_fail(error, "find its own part", *helpers[i].path);
+    }
+    return true;
+}
+
+/* Found from the executable's own place, so that an installation can be moved. In a build folder,
+ * a file beside the executable names the sources. */
+static bool find_own_files(Session *session, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return false;
+    g_autofree char *dir = g_path_get_dirname(self);
+    g_autofree char *marker = g_build_filename(dir, UNINSTALLED_MARKER, NULL);
+    bool installed = !g_file_get_contents(marker, &session->data_dir, NULL, NULL);
+    if (installed)
+        session->data_dir = real_or_given(g_build_filename(dir, DATA_FROM_BIN, NULL));
+    g_strchomp(session->data_dir);
+    return find_helpers(session, dir, installed, error);
+}
+
+static bool make_scratch(Session *session, GError **error)
+{
+    const char *root = g_getenv("TMPDIR");
+    if (!root || root[0] != '/' || strlen(root) > LONGEST_TEMP_ROOT || strpbrk(root, " :,") ||
+        access(root, W_OK) != 0)
+        root = "/tmp";
+    g_autofree char *path = g_build_filename(root, "rankgrid-XXXXXX", NULL);
+    if (!g_mkdtemp(path))
+        return files_fail(error, "make a folder in", root);
+    session->scratch = g_steal_pointer(&path);
+    return true;
+}
+
+/* Without a usable home folder, as on some CI agents, nothing is kept between runs. */
+static char *choose_cache(const Session *session)
+{
+    const char *chosen = g_getenv("RANKGRID_CACHE_DIR");
+    char *dir = chosen && *chosen ? g_strdup(chosen)
+                                  : g_build_filename(g_get_user_cache_dir(), "rankgrid", NULL);
+    if (g_mkdir_with_parents(dir, 0777) == 0 && access(dir, W_OK) == 0)
+        return real_or_given(dir);
+    g_printerr("rankgrid: cannot write to %s, so builds will not be kept\n", dir);
+    g_free(dir);
+    return g_build_filename(session->scratch, "cache", NULL);
+}
+
+Session *session_new(GError **error)
+{
+    g_autoptr(Session) session = g_new0(Session, 1);
+    session->environment = g_get_environ();
+    if (!find_own_files(session, error) || !make_scratch(session, error))
+        return NULL;
+    session->cache_dir = choose_cache(session);
+    session->keepers = keepers_new(session->supervisor, session->scratch);
+    session->topology = topology_load(error);
+    return session->topology ? g_steal_pointer(&session) : NULL;
+}
+
+void session_free(Session *session)
+{
+    g_clear_pointer(&session->keepers, keepers_free);
+    g_clear_pointer(&session->topology, topology_free);
+    if (session->scratch)
+        remove_tree(session->scratch);
+    g_strfreev(session->environment);
+    g_free(session->supervisor);
+    g_free(session->observer);
+    g_free(session->unwinder);
+    g_free(session->device_probe);
+    g_free(session->scratch);
+    g_free(session->cache_dir);
+    g_free(session->data_dir);
+    g_free(session);
+}
+
+char *session_new_scratch(Session *session, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("%s/%u", session->scratch, ++session->scratch_count);
+    if (mkdir(path, S_IRWXU) == 0)
+        return g_steal_pointer(&path);
+    files_fail(error, "make", path);
+    return NULL;
+}
+
+char *session_cache(const Session *session, const char *name)
+{
+    char *dir = g_build_filename(session->cache_dir, name, NULL);
+    g_mkdir_with_parents(dir, 0777);
+    return dir;
+}
+
+static char *if_executable(char *path)
+{
+    if (access(path, X_OK) != 0 || g_file_test(path, G_FILE_TEST_IS_DIR))
+        g_clear_pointer(&path, g_free);
+    return path;
+}
+
+char *session_find_program(char **environment, const char *name)
+{
+    if (g_path_is_absolute(name))
+        return if_executable(g_strdup(name));
+    const char *search = g_environ_getenv(environment, "PATH");
+    g_auto(GStrv) dirs = g_strsplit(search ? search : "/usr/bin:/bin", ":", -1);
+    char *found = NULL;
+    for (char **dir = dirs; *dir && !found && !strchr(name, '/'); dir++)
+        if (g_path_is_absolute(*dir))
+            found = if_executable(g_build_filename(*dir, name, NULL));
+    return found;
+}

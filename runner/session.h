@@ -1,0 +1,32 @@
+/* What one rankgrid command has of this machine: its own files, a scratch folder, its cores, and
+ * the means to start processes. */
+#pragma once
+
+#include "runner/placement/topology.h"
+#include "runner/process/keepers.h"
+
+typedef struct {
+    char *data_dir; /* holds cases/ and kernels/ */
+    char *cache_dir;
+    char *scratch;    /* short, since socket paths are made in it */
+    char *supervisor; /* these four are helper programs */
+    char *observer;
+    char *unwinder;
+    char *device_probe;
+    char **environment; /* as inherited */
+    Keepers *keepers;
+    Topology *topology;
+    unsigned scratch_count;
+} Session;
+
+Session *session_new(GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* The caller frees the results. */
+/* A new, empty folder that only this user can enter. */
+char *session_new_scratch(Session *session, GError **error);
+/* The cache's subfolder of this name, made if need be. */
+char *session_cache(const Session *session, const char *name);
+/* The absolute path of a program, by the PATH of that environment, or NULL. */
+char *session_find_program(char **environment, const char *name);

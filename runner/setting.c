@@ -1,0 +1,133 @@
+#include "runner/setting.h"
+
+#include "runner/devices/strv.h"
+
+#include <string.h>
+
+typedef struct {
+    char *text;
+    char **list;
+} Definition;
+
+static void definition_free(void *data)
+{
+    Definition *definition = data;
+    g_free(definition->text);
+    g_strfreev(definition->list);
+    g_free(definition);
+}
+
+Setting *setting_new(const Cell *cell, char **inherited)
+{
+    Setting *setting = g_new0(Setting, 1);
+    *setting = (Setting){ cell, g_strdupv(inherited), json_object(),
+                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, definition_free) };
+    setting_define(setting, "suite.dir", cell->suite->dir);
+    return setting;
+}
+
+void setting_free(Setting *setting)
+{
+    g_hash_table_unref(setting->names);
+    json_decref(setting->changes);
+    g_strfreev(setting->env);
+    g_free(setting);
+}
+
+static bool lookup(const void *context, const char *name, Fact *fact, GError **error)
+{
+    const Setting *setting = context;
+    const Definition *definition = g_hash_table_lookup(setting->names, name);
+    if (definition) {
+        *fact = (Fact){ definition->text, (const char *const *)definition->list };
+        return true;
+    }
+    if (g_str_equal(name, "mpi.launch"))
+        return scope_fail_unbound(error, name);
+    if (!g_str_has_prefix(name, "env.") || g_hash_table_contains(setting->cell->suite->names, name))
+        return cell_lookup(setting->cell, name, fact, error);
+    *fact = (Fact){ g_environ_getenv(setting->env, name + strlen("env.")) };
+    if (!fact->text)
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_INVALID,
+                    "the variable %s is not set; ${%s:-} would allow that", name + strlen("env."),
+                    name);
+    return fact->text != NULL;
+}
+
+Scope setting_scope(const Setting *setting)
+{
+    return (Scope){ lookup, setting };
+}
+
+void setting_define(Setting *setting, const char *name, const char *text)
+{
+    Definition *definition = g_new0(Definition, 1);
+    definition->text = g_strdup(text);
+    g_hash_table_insert(setting->names, g_strdup(name), definition);
+}
+
+void setting_define_list(Setting *setting, const char *name, char *const *words)
+{
+    Definition *definition = g_new0(Definition, 1);
+    definition->list = g_strdupv((char **)words);
+    definition->text = g_strjoinv(" ", definition->list);
+    g_hash_table_insert(setting->names, g_strdup(name), definition);
+}
+
+void setting_export(Setting *setting, const char *name, const char *value)
+{
+    json_object_set_new(setting->changes, name, record_string(value));
+    setting->env = g_environ_setenv(setting->env, name, value, TRUE);
+}
+
+void setting_export_all(Setting *setting, char *const *assignments)
+{
+    for (; assignments && *assignments; assignments++) {
+        g_auto(GStrv) parts = g_strsplit(*assignments, "=", 2);
+        setting_export(setting, parts[0], parts[1]);
+    }
+}
+
+bool setting_export_env(Setting *setting, const GPtrArray *env, ExportMode mode, GError **error)
+{
+    Scope scope = setting_scope(setting);
+    for (guint i = 0; i < env->len; i++) {
+        const Variable *variable = env->pdata[i];
+        g_autoptr(GError) failure = NULL;
+        g_autofree char *value = template_expand(variable->value, &scope, &failure);
+        if (value) {
+            setting_export(setting, variable->name, value);
+        } else if (mode == EXPORT_ALL || failure->code == MATRIX_ERROR_INVALID) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
+    return true;
+}
+
+char **setting_expand(const Setting *setting, const Command *command, GError **error)
+{
+    Scope scope = setting_scope(setting);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    return command_expand(command, &scope, words, error) ? strv_from_array(g_steal_pointer(&words))
+                                                         : NULL;
+}
+
+static bool looks_secret(const char *name)
+{
+    static const char *const signs[] = { "TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY" };
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        if (strcasestr(name, signs[i]))
+            return true;
+    return false;
+}
+
+Json *setting_describe(const Setting *setting)
+{
+    Json *described = json_object(), *value;
+    const char *name;
+    json_object_foreach (setting->changes, name, value)
+        json_object_set_new(described, name,
+                            looks_secret(name) ? json_string("***") : json_incref(value));
+    return described;
+}

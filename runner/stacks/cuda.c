@@ -1,0 +1,68 @@
+#include "runner/devices/cuda_toolkits.h"
+#include "runner/stacks/provider.h"
+
+static char **discover(const Session *session)
+{
+    g_autoptr(GPtrArray) toolkits = cuda_toolkits_find(session->environment, "/");
+    char **names = g_new0(char *, toolkits->len + 1);
+    for (guint i = 0; i < toolkits->len; i++)
+        names[i] = g_strdup(((const CudaToolkit *)toolkits->pdata[i])->name);
+    return names;
+}
+
+static const char *find_nvcc(Probing *probing, GError **error)
+{
+    if (probing->value->nvcc) {
+        char **words = probing_resolve(probing, probing->value->nvcc, error);
+        if (words)
+            probing_set_words(probing, "cuda.compiler", words);
+        return words ? words[0] : NULL;
+    }
+    g_autoptr(GPtrArray) toolkits = cuda_toolkits_find(probing->setting->env, "/");
+    for (guint i = 0; i < toolkits->len; i++) {
+        const CudaToolkit *toolkit = toolkits->pdata[i];
+        if (g_str_equal(toolkit->name, probing->value->name)) {
+            facts_set(probing->value->facts, "cuda.compiler", toolkit->nvcc);
+            return facts_text(probing->value->facts, "cuda.compiler");
+        }
+    }
+    g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT, "%s",
+                toolkits->len ? "no CUDA toolkit of this release is here; give its 'compiler'"
+                              : "no CUDA toolkit is here; " CUDA_TOOLKITS_HINT);
+    return NULL;
+}
+
+static void ask_nvcc(Probing *probing)
+{
+    g_autoptr(GError) failure = NULL;
+    const char *nvcc = find_nvcc(probing, &failure);
+    if (nvcc)
+        probing_start(probing, 0, (char *const[]){ (char *)nvcc, "--version", NULL });
+    else
+        facts_mark(probing->value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN,
+                   "%s", failure->message);
+}
+
+static void read_nvcc(Probing *probing)
+{
+    static const char *const driver_facts[] = { "cuda.driver_version", "cuda.supported_version" };
+    FactSet *facts = probing->value->facts;
+    const Errand *asked = probing->errands[0];
+    if (!errand_succeeded(asked)) {
+        g_autofree char *failure = errand_describe_failure(asked);
+        facts_mark(facts, BROKEN, "%s", failure);
+        return;
+    }
+    facts_set_version(facts, "cuda.version", asked->out->str);
+    const Discovery *nvidia = probing->stacks->nvidia;
+    for (size_t i = 0; i < G_N_ELEMENTS(driver_facts) && nvidia->reason; i++)
+        facts_withhold(facts, driver_facts[i], nvidia->state == DISCOVERY_BROKEN ? BROKEN : ABSENT,
+                       nvidia->reason);
+    probing_take_facts(facts, nvidia, "cuda.");
+}
+
+const Provider provider_cuda = {
+    .axis = "cuda",
+    .discover = discover,
+    .steps = { ask_nvcc, read_nvcc },
+};

@@ -1,0 +1,60 @@
+#include "runner/placement/core_pool.h"
+#include "runner/stacks/provider.h"
+
+#include <sys/utsname.h>
+
+static void describe_host(FactSet *facts, const Session *session)
+{
+    struct utsname system = { 0 };
+    uname(&system);
+    g_autoptr(CorePool) pool = core_pool_new(session->topology, &(CorePoolOptions){ 0 });
+    g_autofree char *cores = g_strdup_printf("%u", core_pool_jobs(pool));
+    facts_set(facts, "host.name", system.nodename);
+    facts_set(facts, "host.arch", system.machine);
+    facts_set(facts, "host.cores", cores);
+    facts_set_version(facts, "host.kernel_version", system.release);
+}
+
+Discovery *machine_discover(const Session *session, DeviceApi api)
+{
+    g_auto(GStrv) argv = discovery_argv(session->device_probe, api);
+    ErrandSpec spec = { .argv = argv, .env = session->environment, .timeout = probe_timeout() };
+    g_autoptr(Errand) errand = errand_start(session->keepers, &spec, NULL, NULL);
+    errand_wait(errand);
+    return probing_read_devices(api, errand);
+}
+
+static void describe_gpus(Stacks *stacks)
+{
+    static const char *const names[] = { "gpu.count", "gpu.name", "gpu.driver_version" };
+    FactSet *facts = stacks->suite->machine;
+    const Discovery *nvidia = stacks->nvidia;
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && nvidia->reason; i++)
+        facts_withhold(facts, names[i], nvidia->state == DISCOVERY_BROKEN ? BROKEN : ABSENT,
+                       nvidia->reason);
+    probing_take_facts(facts, nvidia, "gpu.");
+    const char *driver = record_text(nvidia->facts, "cuda.driver_version");
+    if (*driver)
+        facts_set_version(facts, "gpu.driver_version", driver);
+    g_autofree char *count = g_strdup_printf("%u", stacks->devices->len);
+    if (nvidia->state != DISCOVERY_BROKEN)
+        facts_set(facts, "gpu.count", count);
+}
+
+void machine_probe(Stacks *stacks, bool nvidia_wanted)
+{
+    Suite *suite = stacks->suite;
+    describe_host(suite->machine, stacks->session);
+    if (!nvidia_wanted)
+        return;
+    stacks->nvidia = arena_own(suite->arena, machine_discover(stacks->session, DEVICE_API_CUDA),
+                               (GDestroyNotify)discovery_free);
+    stacks->devices = stacks->nvidia->devices;
+    if (suite->declared_devices >= 0)
+        stacks->devices =
+            arena_own(suite->arena,
+                      device_pool_declare(stacks->devices, (unsigned)suite->declared_devices,
+                                          stacks->session->environment),
+                      (GDestroyNotify)g_ptr_array_unref);
+    describe_gpus(stacks);
+}

@@ -1,0 +1,213 @@
+#include "runner/devices/strv.h"
+#include "runner/stacks/mpi_installs.h"
+#include "runner/stacks/mpi_library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LAUNCHER_VERSION, LIBRARY, INVENTORY };
+
+static char **discover(const Session *session)
+{
+    g_autoptr(GPtrArray) installs = mpi_installs_find(session->environment);
+    char **names = g_new0(char *, installs->len + 1);
+    for (guint i = 0; i < installs->len; i++)
+        names[i] = g_strdup(((const MpiInstall *)installs->pdata[i])->name);
+    return names;
+}
+
+static bool check(const Suite *suite G_GNUC_UNUSED, const Value *value, Stack *stack G_GNUC_UNUSED,
+                  GError **error)
+{
+    const Node *kind = value->mpi.kind;
+    g_autofree const char **kinds = launcher_kinds();
+    return !kind || launcher_by_kind(kind->text) ||
+           fail_unknown(error, kind->position, "kind of launcher", kind->text, kinds);
+}
+
+/* Takes the word; NULL gives NULL. */
+static char **one_word(Probing *probing, char *word)
+{
+    char **words = word ? g_new0(char *, 2) : NULL;
+    if (words)
+        words[0] = word;
+    return arena_own(probing->arena, words, (GDestroyNotify)g_strfreev);
+}
+
+static char **launcher_by_name(Probing *probing, GError **error)
+{
+    g_autoptr(GPtrArray) installs = mpi_installs_find(probing->setting->env);
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (guint i = 0; i < installs->len; i++) {
+        const MpiInstall *install = installs->pdata[i];
+        if (g_str_equal(install->name, probing->value->name))
+            return one_word(probing, g_strdup(install->launcher));
+        g_string_append_printf(others, "%s%s", i ? ", " : "", install->name);
+    }
+    if (installs->len == 0)
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT, "no MPI is here; " MPI_INSTALL_HINT);
+    else
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT,
+                    "no MPI of this name is here (found: %s); give its 'launcher'", others->str);
+    return NULL;
+}
+
+static char **find_launcher(Probing *probing, char *const *compiler, GError **error)
+{
+    if (probing->value->mpi.launcher)
+        return probing_resolve(probing, probing->value->mpi.launcher, error);
+    char **beside =
+        compiler ? one_word(probing, mpi_install_sibling(compiler[0], "mpiexec")) : NULL;
+    return beside ? beside : launcher_by_name(probing, error);
+}
+
+static void ask_launcher(Probing *probing)
+{
+    Value *value = probing->value;
+    g_autoptr(GError) failure = NULL;
+    char **compiler =
+        value->mpi.compiler ? probing_resolve(probing, value->mpi.compiler, &failure) : NULL;
+    char **launcher = failure ? NULL : find_launcher(probing, compiler, &failure);
+    if (!launcher) {
+        facts_mark(value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN, "%s",
+                   failure->message);
+        return;
+    }
+    probing->stack->launcher_words = launcher;
+    probing_set_words(probing, "mpi.launcher", launcher);
+    /* Only the program is asked: its own arguments may belong after --version, or before. */
+    if (!value->mpi.kind || !g_str_equal(value->mpi.kind->text, "generic"))
+        probing_start(probing, LAUNCHER_VERSION, (char *const[]){ launcher[0], "--version", NULL });
+
+    compiler = compiler ? compiler : one_word(probing, mpi_install_sibling(launcher[0], "mpicc"));
+    if (compiler) {
+        probing_set_words(probing, "mpi.compiler", compiler);
+        mpi_library_build_probe(probing, LIBRARY, compiler);
+    } else {
+        facts_withhold(value->facts, "mpi.compiler", ABSENT,
+                       "there is no mpicc beside the launcher; give the stack's 'compiler'");
+    }
+}
+
+static char *program_beside(const char *neighbour, const char *name)
+{
+    g_autofree char *real = neighbour ? realpath(neighbour, NULL) : NULL;
+    g_autofree char *dir = real ? g_path_get_dirname(real) : NULL;
+    g_autofree char *path = dir ? g_build_filename(dir, name, NULL) : NULL;
+    return path ? session_find_program(NULL, path) : NULL;
+}
+
+static void start_inventory(Probing *probing, const char *const *command)
+{
+    g_auto(GStrv) argv = g_strdupv((char **)command);
+    char *program = program_beside(probing->stack->launcher_words[0], command[0]);
+    if (!program)
+        program = program_beside(facts_text(probing->value->facts, "mpi.compiler"), command[0]);
+    if (!program)
+        return;
+    g_free(argv[0]);
+    argv[0] = program;
+    probing_start(probing, INVENTORY, argv);
+}
+
+static void recognise_launcher(Probing *probing)
+{
+    Stack *stack = probing->stack;
+    const Errand *asked = probing->errands[LAUNCHER_VERSION];
+    const char *said =
+        asked ? arena_printf(probing->arena, "%s%s", asked->out->str, asked->err->str) : "";
+    stack->survey = (StackSurvey){ .identity = said, .version = "", .inventory = "" };
+    stack->launcher = launcher_recognise(said, &stack->survey.name);
+    if (probing->value->mpi.kind)
+        stack->launcher = launcher_by_kind(probing->value->mpi.kind->text);
+
+    /* A launcher of its own kind need not know --version, but it must not crash or hang. */
+    if (asked && (asked->timed_out || ending_exit(&asked->ending) < 0 ||
+                  strstr(said, "error while loading shared libraries"))) {
+        g_autofree char *failure = errand_describe_failure(asked);
+        facts_mark(probing->value->facts, BROKEN, "%s", failure);
+        return;
+    }
+    mpi_library_run_probe(probing, LIBRARY);
+    if (stack->launcher->inventory_command && suite_axis(probing->stacks->suite, "transport"))
+        start_inventory(probing, stack->launcher->inventory_command);
+}
+
+/* The library has the last word, unless it is plainly not the launcher's: the cell is labelled by
+ * its launcher, and the proofs then show what really ran. */
+static bool belongs_to_launcher(const char *library_name, const char *launcher_name)
+{
+    return g_str_equal(launcher_name, "unknown") ||
+           g_str_equal(launcher_name, "openmpi") == g_str_equal(library_name, "openmpi");
+}
+
+static void read_identity(Probing *probing)
+{
+    FactSet *facts = probing->value->facts;
+    StackSurvey *survey = &probing->stack->survey;
+    MpiLibrary library = { "", "", "" };
+    const char *silence = mpi_library_read(probing, LIBRARY, &library);
+    if (!silence)
+        facts_set_version(facts, "mpi.standard_version", library.standard_version);
+    else if (!facts_text(facts, "mpi.standard_version"))
+        facts_withhold(facts, "mpi.standard_version", probing->errands[LIBRARY] ? BROKEN : ABSENT,
+                       silence);
+
+    const char *library_name = launcher_library_name(library.identity);
+    if (library_name && belongs_to_launcher(library_name, survey->name)) {
+        survey->name = library_name;
+        survey->identity =
+            arena_printf(probing->arena, "%s\n%s", library.identity, survey->identity);
+        probing->stack->library_path = *library.path ? library.path : NULL;
+        if (*library.path)
+            facts_set(facts, "mpi.library", library.path);
+    }
+    /* What the suite declares stands only where the stack does not say. */
+    bool identified = !g_str_equal(survey->name, "unknown");
+    const Errand *asked = probing->errands[LAUNCHER_VERSION];
+    if (identified || !facts_text(facts, "mpi.name"))
+        facts_set(facts, "mpi.name", survey->name);
+    if (identified || !facts_text(facts, "mpi.version"))
+        facts_set_version(facts, "mpi.version",
+                          identified || (asked && errand_succeeded(asked)) ? survey->identity : "");
+    survey->version = facts_text(facts, "mpi.version") ? facts_text(facts, "mpi.version") : "";
+}
+
+static bool has_rdma_device(void)
+{
+    g_autoptr(GDir) devices = g_dir_open("/sys/class/infiniband", 0, NULL);
+    return devices && g_dir_read_name(devices);
+}
+
+static void read_transports(Probing *probing)
+{
+    Stack *stack = probing->stack;
+    const Errand *inventory = probing->errands[INVENTORY];
+    if (inventory && !errand_succeeded(inventory)) {
+        g_autofree char *failure = errand_describe_failure(inventory);
+        facts_mark(probing->value->facts, BROKEN, "%s", failure);
+        return;
+    }
+    if (inventory)
+        stack->survey.inventory = arena_strdup(probing->arena, inventory->out->str);
+    stack->survey.has_rdma = has_rdma_device();
+    if (!suite_axis(probing->stacks->suite, "transport"))
+        return;
+
+    GPtrArray *offered = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *name = launcher_transports; name[1]; name++) {
+        g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
+        if (g_hash_table_contains(probing->value->mpi.transports, *name) ||
+            !stack->launcher->transport(&stack->survey, *name, settings))
+            launcher_add(offered, *name, NULL);
+    }
+    g_auto(GStrv) names = strv_from_array(offered);
+    facts_set_list(probing->value->facts, "mpi.transports", (const char *const *)names);
+}
+
+const Provider provider_mpi = {
+    .axis = "mpi",
+    .discover = discover,
+    .check = check,
+    .steps = { ask_launcher, recognise_launcher, read_identity, read_transports },
+};

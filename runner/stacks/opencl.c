@@ -1,0 +1,106 @@
+#include "runner/devices/opencl_drivers.h"
+#include "runner/stacks/provider.h"
+
+static char **discover(const Session *session)
+{
+    g_autoptr(GPtrArray) drivers = opencl_drivers_find(session->environment);
+    char **names = g_new0(char *, drivers->len + 1);
+    for (guint i = 0; i < drivers->len; i++)
+        names[i] = g_strdup(((const OpenclDriver *)drivers->pdata[i])->name);
+    return names;
+}
+
+/* By its name; or the only one, where the value itself says where drivers are. */
+static const OpenclDriver *choose_driver(const Probing *probing, const GPtrArray *drivers)
+{
+    for (guint i = 0; i < drivers->len; i++)
+        if (g_str_equal(((const OpenclDriver *)drivers->pdata[i])->name, probing->value->name))
+            return drivers->pdata[i];
+    bool pointed_at = json_object_get(probing->setting->changes, "OCL_ICD_VENDORS") != NULL;
+    return pointed_at && drivers->len == 1 ? drivers->pdata[0] : NULL;
+}
+
+static bool point_at_icd(Probing *probing, GError **error)
+{
+    Scope scope = setting_scope(probing->setting);
+    g_autofree char *icd = template_expand(probing->value->icd, &scope, error);
+    if (!icd)
+        return false;
+    g_autofree char *beside_suite = g_build_filename(probing->stacks->suite->dir, icd, NULL);
+    bool relative = !g_path_is_absolute(icd) && g_file_test(beside_suite, G_FILE_TEST_EXISTS);
+    setting_export(probing->setting, "OCL_ICD_VENDORS", relative ? beside_suite : icd);
+    return true;
+}
+
+static void mark_absent(Probing *probing, const GPtrArray *drivers)
+{
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (guint i = 0; i < drivers->len; i++)
+        g_string_append_printf(others, "%s%s", i ? ", " : "",
+                               ((const OpenclDriver *)drivers->pdata[i])->name);
+    if (drivers->len == 0)
+        facts_mark(probing->value->facts, ABSENT, "no OpenCL driver is here; " OPENCL_DRIVERS_HINT);
+    else
+        facts_mark(probing->value->facts, ABSENT,
+                   "no OpenCL driver of this name is here (found: %s); give its 'icd'",
+                   others->str);
+}
+
+static void ask_driver(Probing *probing)
+{
+    const Session *session = probing->stacks->session;
+    g_autoptr(GError) failure = NULL;
+    if (probing->value->icd && !point_at_icd(probing, &failure)) {
+        facts_mark(probing->value->facts, BROKEN, "%s", failure->message);
+        return;
+    }
+    g_autoptr(GPtrArray) drivers = opencl_drivers_find(probing->setting->env);
+    const OpenclDriver *driver = choose_driver(probing, drivers);
+    if (!driver) {
+        mark_absent(probing, drivers);
+        return;
+    }
+    g_autofree char *cache = session_cache(session, "opencl");
+    char **settings = opencl_driver_select(driver, probing->setting->env, cache, &failure);
+    if (!settings) {
+        facts_mark(probing->value->facts, BROKEN, "%s", failure->message);
+        return;
+    }
+    probing->stack->settings = arena_own(probing->arena, settings, (GDestroyNotify)g_strfreev);
+    setting_export_all(probing->setting, settings);
+    g_auto(GStrv) argv = discovery_argv(session->device_probe, DEVICE_API_OPENCL);
+    probing_start(probing, 0, argv);
+}
+
+static void read_driver(Probing *probing)
+{
+    const Stacks *stacks = probing->stacks;
+    Discovery *found =
+        arena_own(probing->arena, probing_read_devices(DEVICE_API_OPENCL, probing->errands[0]),
+                  (GDestroyNotify)discovery_free);
+    if (found->state != DISCOVERY_PRESENT) {
+        facts_mark(probing->value->facts, found->state == DISCOVERY_BROKEN ? BROKEN : ABSENT, "%s",
+                   found->reason);
+        return;
+    }
+    probing_take_facts(probing->value->facts, found, "opencl.");
+    g_autofree char *count = g_strdup_printf("%u", found->devices->len);
+    facts_set(probing->value->facts, "opencl.device",
+              ((const Device *)found->devices->pdata[0])->name);
+    facts_set(probing->value->facts, "opencl.device_count", count);
+    probing->stack->probed_in =
+        arena_own(probing->arena, g_strdupv(probing->setting->env), (GDestroyNotify)g_strfreev);
+    probing->stack->devices = found->devices;
+    if (stacks->suite->declared_devices >= 0)
+        probing->stack->devices =
+            arena_own(probing->arena,
+                      device_pool_declare(found->devices, (unsigned)stacks->suite->declared_devices,
+                                          stacks->session->environment),
+                      (GDestroyNotify)g_ptr_array_unref);
+}
+
+const Provider provider_opencl = {
+    .axis = "opencl",
+    .discover = discover,
+    .steps = { ask_driver, read_driver },
+};

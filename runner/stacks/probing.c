@@ -1,0 +1,80 @@
+#include "matrix/scalar.h"
+#include "matrix/version.h"
+#include "runner/devices/strv.h"
+#include "runner/stacks/provider.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+static const double default_probe_timeout = 30;
+
+double probe_timeout(void)
+{
+    const char *chosen = g_getenv("RANKGRID_PROBE_TIMEOUT");
+    double seconds = 0;
+    return chosen && scalar_parse_duration(chosen, &seconds) && seconds > 0 ? seconds
+                                                                            : default_probe_timeout;
+}
+
+void probing_start(Probing *probing, int slot, char *const *argv)
+{
+    g_clear_pointer(&probing->errands[slot], errand_free);
+    ErrandSpec spec = { .argv = argv,
+                        .env = probing->setting->env,
+                        .cwd = probing->stacks->suite->dir,
+                        .timeout = probe_timeout() };
+    probing->errands[slot] = errand_start(probing->stacks->session->keepers, &spec, NULL, NULL);
+}
+
+char **probing_resolve(Probing *probing, const Command *command, GError **error)
+{
+    g_auto(GStrv) words = setting_expand(probing->setting, command, error);
+    if (!words)
+        return NULL;
+    const char *name = words[0] ? words[0] : "";
+    g_autofree char *given = strchr(name, '/') && !g_path_is_absolute(name)
+                                 ? g_build_filename(probing->stacks->suite->dir, name, NULL)
+                                 : g_strdup(name);
+    char *program = session_find_program(probing->setting->env, given);
+    if (!program) {
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT, "there is no program '%s'", given);
+        return NULL;
+    }
+    g_free(words[0]);
+    words[0] = program;
+    return arena_own(probing->arena, g_steal_pointer(&words), (GDestroyNotify)g_strfreev);
+}
+
+void probing_set_words(Probing *probing, const char *fact, char *const *words)
+{
+    if (words[1])
+        facts_set_list(probing->value->facts, fact, (const char *const *)words);
+    else
+        facts_set(probing->value->facts, fact, words[0]);
+}
+
+Discovery *probing_read_devices(DeviceApi api, const Errand *errand)
+{
+    g_autofree char *failure = errand->ending.ended ? NULL : errand_describe_failure(errand);
+    DiscoveryOutcome outcome = { errand->out->str, failure ? failure : errand->err->str,
+                                 failure ? W_EXITCODE(127, 0) : errand->ending.wait_status,
+                                 errand->timed_out };
+    return discovery_parse(api, &outcome);
+}
+
+void probing_take_facts(FactSet *facts, const Discovery *discovery, const char *prefix)
+{
+    const char *name;
+    Json *fact;
+    json_object_foreach (discovery->facts, name, fact) {
+        g_auto(GStrv) list = strv_from_json(fact);
+        if (!g_str_has_prefix(name, prefix))
+            continue;
+        if (!json_is_string(fact))
+            facts_set_list(facts, name, (const char *const *)list);
+        else if (version_is_named(name))
+            facts_set_version(facts, name, json_string_value(fact));
+        else
+            facts_set(facts, name, json_string_value(fact));
+    }
+}

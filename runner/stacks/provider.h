@@ -1,0 +1,54 @@
+/* How the values of a built-in axis are found, checked and probed. A new kind of stack is a new
+ * file and a row in stacks.c. */
+#pragma once
+
+#include "runner/process/errand.h"
+#include "runner/stacks/stacks.h"
+
+enum { PROBING_ERRANDS = 3, PROVIDER_STEPS = 4 };
+
+typedef struct {
+    Stacks *stacks;
+    Arena *arena;
+    Value *value;
+    Stack *stack;
+    Setting *setting; /* with the value's own environment */
+    Errand *errands[PROBING_ERRANDS];
+    const char *notes[PROBING_ERRANDS]; /* for one step to leave to the next */
+} Probing;
+
+typedef struct {
+    const char *axis;
+    /* The names for `auto`. */
+    char **(*discover)(const Session *session);
+    /* Refuses a value that can mean nothing, and notes what needs no probe. */
+    bool (*check)(const Suite *suite, const Value *value, Stack *stack, GError **error);
+    /* All errands that a step starts have finished before the next. Steps end once the value is
+     * absent or broken. */
+    void (*steps[PROVIDER_STEPS])(Probing *probing);
+} Provider;
+
+extern const Provider provider_mpi, provider_opencl, provider_cuda;
+extern const Provider provider_transport, provider_ranks, provider_gpu, provider_placement;
+
+/* Starts a probe in the value's environment, replacing the errand in that slot. */
+void probing_start(Probing *probing, int slot, char *const *argv);
+
+/* A command of the value with its program's absolute path; relative paths are from the suite's
+ * folder. NULL, with the reason in `error`, if the program is not there. */
+char **probing_resolve(Probing *probing, const Command *command, GError **error);
+
+/* One word is a text and several are a list. */
+void probing_set_words(Probing *probing, const char *fact, char *const *words);
+
+Discovery *probing_read_devices(DeviceApi api, const Errand *errand);
+/* Copies the facts whose names begin with `prefix`. */
+void probing_take_facts(FactSet *facts, const Discovery *discovery, const char *prefix);
+
+/* The machine's facts, NVIDIA's included if `wanted`. */
+void machine_probe(Stacks *stacks, bool nvidia_wanted);
+
+/* Probes in the inherited environment, and waits for the answer. The caller owns it. */
+Discovery *machine_discover(const Session *session, DeviceApi api);
+
+double probe_timeout(void);

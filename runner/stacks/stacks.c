@@ -1,0 +1,151 @@
+#include "runner/stacks/provider.h"
+#include "runner/stacks/user_probes.h"
+
+#include "matrix/node_yaml.h"
+
+#include <string.h>
+
+static const Provider *const providers[] = { &provider_mpi,      &provider_transport,
+                                             &provider_ranks,    &provider_opencl,
+                                             &provider_cuda,     &provider_gpu,
+                                             &provider_placement };
+
+static const Provider *provider_of(const char *axis)
+{
+    static const Provider none = { NULL };
+    for (size_t i = 0; i < G_N_ELEMENTS(providers); i++)
+        if (g_str_equal(providers[i]->axis, axis))
+            return providers[i];
+    return &none;
+}
+
+char **stacks_discover(const char *axis, void *session)
+{
+    const Provider *provider = provider_of(axis);
+    return provider->discover ? provider->discover(session) : NULL;
+}
+
+Stack *stacks_get(const Stacks *stacks, const Value *value)
+{
+    return g_hash_table_lookup(stacks->by_value, value);
+}
+
+static void probing_free(void *data)
+{
+    Probing *probing = data;
+    for (int slot = 0; slot < PROBING_ERRANDS; slot++)
+        g_clear_pointer(&probing->errands[slot], errand_free);
+    cell_free((Cell *)probing->setting->cell);
+    setting_free(probing->setting);
+    g_free(probing);
+}
+
+static bool add_value(Stacks *stacks, Value *value, GPtrArray *probings, GError **error)
+{
+    const Provider *provider = provider_of(value->axis->name);
+    Arena *arena = stacks->suite->arena;
+    Stack *stack = arena_new0(arena, Stack);
+    g_hash_table_insert(stacks->by_value, value, stack);
+    if (provider->check && !provider->check(stacks->suite, value, stack, error))
+        return false;
+    if (!probings || (!provider->steps[0] && value->probes->len == 0))
+        return true;
+
+    Cell *alone = cell_new(stacks->suite, NULL);
+    alone->values[value->axis->index] = value;
+    Probing *probing = g_new0(Probing, 1);
+    *probing =
+        (Probing){ stacks, arena, value, stack, setting_new(alone, stacks->session->environment) };
+    g_ptr_array_add(probings, probing);
+    g_autoptr(GError) failure = NULL;
+    if (!setting_export_env(probing->setting, value->tuning.env, EXPORT_WHAT_IS_KNOWN, &failure))
+        facts_mark(value->facts, BROKEN, "%s", failure->message);
+    return true;
+}
+
+static bool is_used(const Suite *suite, const Axis *axis)
+{
+    for (guint i = 0; i < suite->cases->len; i++)
+        if (((const Case *)suite->cases->pdata[i])->over[axis->index])
+            return true;
+    return false;
+}
+
+static void run_step(const GPtrArray *probings, int index)
+{
+    for (guint i = 0; i < probings->len; i++) {
+        Probing *probing = probings->pdata[i];
+        void (*step)(Probing *) = provider_of(probing->value->axis->name)->steps[index];
+        if (step && !value_is_none(probing->value) &&
+            facts_presence(probing->value->facts) == PRESENT)
+            step(probing);
+    }
+    for (guint i = 0; i < probings->len; i++)
+        for (int slot = 0; slot < PROBING_ERRANDS; slot++)
+            if (((Probing *)probings->pdata[i])->errands[slot])
+                errand_wait(((Probing *)probings->pdata[i])->errands[slot]);
+}
+
+/* Loading NVIDIA's driver can take seconds, so a suite that has no use for it is spared that. */
+static bool concerns_nvidia(const Suite *suite, const GPtrArray *conditions)
+{
+    g_autofree char *text = node_emit(suite->resolved);
+    bool named = strstr(text, "gpu.") != NULL;
+    for (guint i = 0; i < conditions->len; i++)
+        named |= strstr(((const Expr *)conditions->pdata[i])->source, "gpu.") != NULL;
+    return named || suite_axis(suite, "gpu") || suite_axis(suite, "cuda");
+}
+
+Stacks *stacks_probe(Session *session, Suite *suite, const GPtrArray *conditions, GError **error)
+{
+    Stacks *stacks = arena_new0(suite->arena, Stacks);
+    *stacks = (Stacks){ session, suite,
+                        arena_own(suite->arena, g_hash_table_new(NULL, NULL),
+                                  (GDestroyNotify)g_hash_table_unref) };
+    g_autoptr(GPtrArray) probings = g_ptr_array_new_with_free_func(probing_free);
+    for (guint i = 0; i < suite->axes->len; i++) {
+        const Axis *axis = suite->axes->pdata[i];
+        GPtrArray *to_probe = is_used(suite, axis) ? probings : NULL;
+        for (guint j = 0; j < axis->values->len; j++)
+            if (!add_value(stacks, axis->values->pdata[j], to_probe, error))
+                return NULL;
+    }
+    machine_probe(stacks, concerns_nvidia(suite, conditions));
+    for (int step = 0; step < PROVIDER_STEPS; step++)
+        run_step(probings, step);
+    user_probes_run(probings);
+    return stacks;
+}
+
+bool stacks_enter(const Stacks *stacks, Setting *setting, ExportMode mode, GError **error)
+{
+    for (guint i = 0; i < stacks->suite->axes->len; i++) {
+        const Value *value = setting->cell->values[i];
+        if (!value)
+            continue;
+        if (!setting_export_env(setting, value->tuning.env, mode, error))
+            return false;
+        setting_export_all(setting, stacks_get(stacks, value)->settings);
+    }
+    return true;
+}
+
+GPtrArray *stacks_device_pool(const Stacks *stacks, const Cell *cell)
+{
+    const Stack *opencl = stacks_get(stacks, cell_value(cell, "opencl"));
+    return opencl && opencl->devices ? opencl->devices : stacks->devices;
+}
+
+const char *stacks_transport(const Stacks *stacks, const Value *mpi, const Value *transport,
+                             GPtrArray *settings)
+{
+    if (g_hash_table_contains(mpi->mpi.transports, transport->name) ||
+        g_str_equal(transport->name, "default"))
+        return NULL;
+    const Stack *stack = stacks_get(stacks, mpi);
+    if (g_strv_contains(launcher_transports, transport->name))
+        return stack->launcher->transport(&stack->survey, transport->name, settings);
+    return transport->tuning.env->len > 0 || transport->tuning.launcher_args
+               ? NULL
+               : "the stack's 'transports' do not describe it";
+}

@@ -1,0 +1,51 @@
+/* What this machine has behind the suite's axis values. Probing fills in their facts. */
+#pragma once
+
+#include "runner/devices/discovery.h"
+#include "runner/launchers/launcher.h"
+#include "runner/session.h"
+#include "runner/setting.h"
+
+/* What the runner knows of one axis value beyond its facts. It belongs to the suite's arena. */
+typedef struct {
+    char **settings; /* NAME=VALUE texts that select it; may be NULL */
+
+    const Launcher *launcher; /* these four for `mpi` */
+    char **launcher_words;
+    StackSurvey survey;
+    const char *library_path; /* may be NULL */
+
+    GPtrArray *devices; /* for `opencl`: its pool */
+    char **probed_in;   /* the environment in which those were found */
+
+    struct Layout *layout; /* for `placement` */
+} Stack;
+
+typedef struct {
+    Session *session;
+    Suite *suite;
+    GHashTable *by_value; /* Value to Stack */
+    Discovery *nvidia;    /* NULL if nothing in the suite concerns it */
+    GPtrArray *devices;   /* the pool for cells without an OpenCL driver */
+} Stacks;
+
+/* For SuiteSource; `session` is a Session. */
+char **stacks_discover(const char *axis, void *session);
+
+/* Probes the values of every axis that some case is over, side by side. A probe's failure goes
+ * into the value's facts; this fails only for a mistake in the suite. `conditions` are those
+ * (Expr) of the command line. The result belongs to the suite. */
+Stacks *stacks_probe(Session *session, Suite *suite, const GPtrArray *conditions, GError **error);
+
+/* NULL for NULL. */
+Stack *stacks_get(const Stacks *stacks, const Value *value);
+
+/* Exports what the cell's values set, in the order of the axes. */
+bool stacks_enter(const Stacks *stacks, Setting *setting, ExportMode mode, GError **error);
+
+/* The devices that the cell's `gpu` value chooses from. */
+GPtrArray *stacks_device_pool(const Stacks *stacks, const Cell *cell);
+
+/* Why a value of `mpi` lacks a value of `transport`, or NULL after adding its NAME=VALUE texts. */
+const char *stacks_transport(const Stacks *stacks, const Value *mpi, const Value *transport,
+                             GPtrArray *settings);

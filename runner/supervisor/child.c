@@ -1,0 +1,197 @@
+#include "runner/supervisor/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+    int error;
+    bool in_chdir;
+} Failure;
+
+static char *take_text(char **cursor)
+{
+    char *text = *cursor;
+    *cursor += strlen(text) + 1;
+    return text;
+}
+
+static char **take_texts(char **cursor, uint32_t count)
+{
+    char **texts = calloc((size_t)count + 1, sizeof *texts);
+    for (uint32_t i = 0; texts && i < count; i++)
+        texts[i] = take_text(cursor);
+    return texts;
+}
+
+bool child_receive(int socket, Child *child)
+{
+    *child = (Child){ 0 };
+    if (!wire_receive(socket, &child->order, sizeof child->order, child->fds, &child->fd_count))
+        return false;
+    if (child->order.kind != ORDER_START)
+        return true;
+    char *cursor = child->texts = malloc(child->order.text_bytes);
+    if (!cursor || !wire_receive(socket, cursor, child->order.text_bytes, NULL, NULL))
+        return false;
+    child->cwd = take_text(&cursor);
+    child->scratch = take_text(&cursor);
+    child->arguments = take_texts(&cursor, child->order.argument_count);
+    child->variables = take_texts(&cursor, child->order.variable_count);
+    return child->arguments && child->variables && child->fd_count >= WIRE_FIRST_HELD_FD;
+}
+
+static void close_fds(Child *child, size_t end)
+{
+    for (size_t i = 0; i < end; i++) {
+        if (child->fds[i] >= 0)
+            close(child->fds[i]);
+        child->fds[i] = -1;
+    }
+}
+
+void child_clear(Child *child)
+{
+    close_fds(child, child->fd_count);
+    free(child->arguments);
+    free(child->variables);
+    free(child->texts);
+    *child = (Child){ 0 };
+}
+
+/* Unlike execvp, this never hands a file that cannot be executed to a shell, whose exit status
+ * would then pass for the program's. Returns errno. */
+static int execute(char **arguments)
+{
+    const char *program = arguments[0] ? arguments[0] : "";
+    if (strchr(program, '/') || !*program) {
+        execv(program, arguments);
+        return errno;
+    }
+    int error = ENOENT;
+    for (const char *dir = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";; dir++) {
+        int length = (int)strcspn(dir, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", length, dir, length ? "/" : "", program);
+        execv(path, arguments);
+        if (errno != ENOENT && errno != ENOTDIR && access(path, F_OK) == 0)
+            error = errno;
+        dir += length;
+        if (!*dir)
+            return error;
+    }
+}
+
+static void reset_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static Failure become_child(const Child *child, bool inherit)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0);
+    reset_signals();
+    if (CPU_COUNT(&child->order.cpus) > 0)
+        sched_setaffinity(0, sizeof child->order.cpus, &child->order.cpus);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (dup2(nothing, STDIN_FILENO) < 0 || dup2(child->fds[WIRE_FD_OUT], STDOUT_FILENO) < 0 ||
+        dup2(child->fds[WIRE_FD_ERR], STDERR_FILENO) < 0)
+        return (Failure){ errno };
+    if (*child->cwd && chdir(child->cwd) != 0)
+        return (Failure){ errno, true };
+    if (!inherit)
+        environ = child->variables;
+    for (char **variable = child->variables; inherit && *variable; variable++)
+        putenv(*variable);
+    return (Failure){ execute(child->arguments) };
+}
+
+bool child_start(int socket, Child *child, bool inherit)
+{
+    /* The pipe closes unwritten when the exec succeeds. */
+    int result[2] = { -1, -1 };
+    pid_t pid = pipe2(result, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0) {
+        Failure failure = become_child(child, inherit);
+        _exit(write(result[1], &failure, sizeof failure) > 0 ? 127 : 126);
+    }
+    Failure failure = { pid < 0 ? errno : 0 };
+    close(result[1]);
+    if (pid > 0 && read(result[0], &failure, sizeof failure) > 0)
+        waitpid(pid, NULL, 0);
+    close(result[0]);
+    close_fds(child, WIRE_FIRST_HELD_FD);
+    if (failure.error) {
+        wire_tell(socket, NEWS_NOT_STARTED, failure.error, "%s",
+                  failure.in_chdir ? child->cwd : "");
+        return false;
+    }
+    child->pid = pid;
+    wire_tell(socket, NEWS_STARTED, pid, "%s", "");
+    return true;
+}
+
+static int64_t microseconds(struct timeval time)
+{
+    return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
+}
+
+bool child_reap(int socket, Child *child)
+{
+    for (;;) {
+        int status = 0;
+        struct rusage usage;
+        pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
+        if (pid <= 0)
+            return pid == 0;
+        /* A program that asked its parent to trace it reports its stops here. */
+        if (pid != child->pid || WIFSTOPPED(status))
+            continue;
+        child->pid = 0;
+        child->wait_status = status;
+        News news = { NEWS_ENDED, status,
+                      microseconds(usage.ru_utime) + microseconds(usage.ru_stime),
+                      (int64_t)usage.ru_maxrss * 1024 };
+        wire_send(socket, &news, sizeof news, NULL, 0);
+    }
+}
+
+/* The child is not reaped yet, so neither its id nor its group's can be someone else's. */
+void child_signal(const Child *child, int signal)
+{
+    if (child->pid > 1 && kill(-child->pid, signal) != 0)
+        kill(child->pid, signal);
+}
+
+int supervisor_begin(void)
+{
+    static const int taken[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
+        sigaddset(&set, taken[i]);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int supervisor_take_signal(int signals)
+{
+    struct signalfd_siginfo info;
+    return read(signals, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+}

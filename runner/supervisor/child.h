@@ -1,0 +1,39 @@
+/* The one process that a supervisor starts, in a process group of its own. */
+#pragma once
+
+#include "runner/supervisor/wire.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    Order order;
+    char *texts;
+    const char *cwd;
+    const char *scratch;
+    char **arguments;
+    char **variables;
+    int fds[WIRE_MOST_FDS];
+    size_t fd_count;
+
+    pid_t pid; /* 0 before it starts and once it is reaped */
+    int wait_status;
+} Child;
+
+/* Receives one order. Unless that is ORDER_START, only `order` is set. */
+bool child_receive(int socket, Child *child);
+void child_clear(Child *child);
+
+/* Tells rankgrid whether it started. With `inherit`, the variables are added to our own. */
+bool child_start(int socket, Child *child, bool inherit);
+
+/* Reaps every process that has ended, and tells rankgrid if the child is among them. Returns
+ * whether any descendant is still there. */
+bool child_reap(int socket, Child *child);
+
+void child_signal(const Child *child, int signal);
+
+/* Makes this process adopt orphaned descendants. Returns a descriptor that delivers SIGCHLD and
+ * the signals that would end it. */
+int supervisor_begin(void);
+/* The next such signal, or 0. */
+int supervisor_take_signal(int signals);

@@ -1,0 +1,129 @@
+#include "runner/evidence/owned.h"
+#include "runner/supervisor/descendants.h"
+#include "runner/supervisor/remove_tree.h"
+#include "runner/supervisor/roles.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* For a launcher to end its ranks and remove their files. */
+    STOP_GRACE_MS = 1000,
+    /* For the likes of `tee` to finish writing after the program has ended. */
+    STRAGGLER_GRACE_MS = 300,
+};
+
+typedef struct {
+    int signals;
+    Child child;
+    bool dismissed; /* rankgrid is gone, or we were told to end */
+    bool stopping;
+    long deadline; /* for what is left to end by itself; 0 while there is none */
+    char scratch[PATH_MAX];
+} Keeper;
+
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void begin_stop(Keeper *keeper)
+{
+    if (keeper->stopping)
+        return;
+    keeper->stopping = true;
+    keeper->deadline = now_ms() + STOP_GRACE_MS;
+    child_signal(&keeper->child, SIGTERM);
+    child_signal(&keeper->child, SIGCONT);
+}
+
+/* Returns whether the socket has something to read. */
+static bool await_event(Keeper *keeper, int timeout_ms)
+{
+    struct pollfd watched[] = { { KEEPER_SOCKET_FD, POLLIN }, { keeper->signals, POLLIN } };
+    poll(watched, 2, timeout_ms);
+    for (int signal; (signal = supervisor_take_signal(keeper->signals));) {
+        if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP)
+            continue;
+        wire_tell(KEEPER_SOCKET_FD, NEWS_SIGNALLED, signal, "%s", "");
+        keeper->dismissed = true;
+    }
+    return watched[0].revents && !keeper->dismissed;
+}
+
+static void watch_child(Keeper *keeper)
+{
+    while (!keeper->dismissed && child_reap(KEEPER_SOCKET_FD, &keeper->child)) {
+        if (!keeper->child.pid && !keeper->deadline)
+            keeper->deadline = now_ms() + STRAGGLER_GRACE_MS;
+        long left = keeper->deadline ? keeper->deadline - now_ms() : -1;
+        if (keeper->deadline && left <= 0)
+            return;
+        if (!await_event(keeper, (int)left))
+            continue;
+        Order order;
+        if (wire_receive(KEEPER_SOCKET_FD, &order, sizeof order, NULL, NULL))
+            begin_stop(keeper);
+        else
+            keeper->dismissed = true;
+    }
+}
+
+static void remark_on_removal(const char *name, uint64_t bytes, void *unused)
+{
+    (void)unused;
+    wire_tell(KEEPER_SOCKET_FD, NEWS_REMARK, 0, "%s (%llu bytes) was left behind, and was removed",
+              name, (unsigned long long)bytes);
+}
+
+static void keep_one(Keeper *keeper)
+{
+    snprintf(keeper->scratch, sizeof keeper->scratch, "%s", keeper->child.scratch);
+    keeper->stopping = false;
+    keeper->deadline = 0;
+    if (child_start(KEEPER_SOCKET_FD, &keeper->child, false))
+        watch_child(keeper);
+    /* A survivor would be blamed on the next process, so this keeper takes no more. */
+    if (!descendants_kill(KEEPER_SOCKET_FD, &keeper->child, !keeper->stopping))
+        keeper->dismissed = true;
+    if (*keeper->scratch)
+        owned_remove(keeper->scratch, remark_on_removal, NULL);
+    child_clear(&keeper->child);
+    wire_tell(KEEPER_SOCKET_FD, NEWS_CLEARED, keeper->dismissed, "%s", "");
+}
+
+static bool is_rankgrid_gone(void)
+{
+    struct pollfd socket = { KEEPER_SOCKET_FD, POLLRDHUP };
+    return poll(&socket, 1, 0) > 0;
+}
+
+int keeper_main(const char *scratch_root)
+{
+    Keeper keeper = { .signals = supervisor_begin() };
+    fcntl(KEEPER_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+    while (!keeper.dismissed) {
+        if (!await_event(&keeper, -1))
+            continue;
+        if (!child_receive(KEEPER_SOCKET_FD, &keeper.child))
+            break;
+        /* Anything else is a stop that crossed with the end of the process. */
+        if (keeper.child.order.kind == ORDER_START)
+            keep_one(&keeper);
+    }
+    if (is_rankgrid_gone()) {
+        if (*keeper.scratch)
+            remove_tree(keeper.scratch);
+        rmdir(scratch_root);
+    }
+    child_clear(&keeper.child);
+    return EXIT_SUCCESS;
+}

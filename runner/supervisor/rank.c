@@ -1,0 +1,117 @@
+#include "runner/supervisor/descendants.h"
+#include "runner/supervisor/roles.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_CANNOT_START = 127, INPUT_WAIT_MS = 100 };
+
+static int launcher_rank(const char *variable)
+{
+    const char *text = variable ? getenv(variable) : NULL;
+    char *end = NULL;
+    long rank = text && *text ? strtol(text, &end, 10) : -1;
+    return rank >= 0 && rank < INT_MAX && end && !*end ? (int)rank : -1;
+}
+
+/* Without a named variable, that of any common launcher will do. Slurm's is last, since it is
+ * also set for a whole batch script. */
+static int find_rank(const char *variable)
+{
+    static const char *const usual[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMIX_RANK",
+                                         "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID" };
+    int rank = launcher_rank(variable);
+    for (size_t i = 0; !variable && rank < 0 && i < sizeof usual / sizeof *usual; i++)
+        rank = launcher_rank(usual[i]);
+    return rank;
+}
+
+static int connect_to(const char *path)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return link >= 0 && connect(link, (struct sockaddr *)&address, sizeof address) == 0 ? link : -1;
+}
+
+/* Ends as the rank did, but leaves no core of its own. */
+static int imitate(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(wait_status));
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(wait_status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(wait_status));
+    return 128 + WTERMSIG(wait_status);
+}
+
+/* The launcher kills the job as soon as it sees a rank fail. So the wrapper stays until rankgrid
+ * releases it, which gives the other ranks time to end in their own way. */
+static void watch_rank(int link, int signals, Child *child)
+{
+    bool released = false;
+    while (child->pid || !released) {
+        struct pollfd watched[] = { { link, POLLIN }, { signals, POLLIN } };
+        poll(watched, 2, -1);
+        /* Before any signal is reported, so that a rank that ended by itself is no victim. */
+        child_reap(link, child);
+        for (int signal; (signal = supervisor_take_signal(signals));) {
+            if (signal == SIGCHLD)
+                continue;
+            if (signal != SIGUSR1 && signal != SIGUSR2) {
+                wire_tell(link, NEWS_SIGNALLED, signal, "%s", "");
+                released = true;
+            }
+            child_signal(child, signal);
+        }
+        child_reap(link, child);
+        Order order;
+        if (watched[0].revents && !wire_receive(link, &order, sizeof order, NULL, NULL)) {
+            descendants_kill(link, child, false);
+            return;
+        }
+        released |= watched[0].revents != 0;
+    }
+}
+
+int rank_main(const char *socket_path, const char *rank_variable)
+{
+    News hello = { NEWS_HELLO, find_rank(rank_variable) };
+    gethostname(hello.text, sizeof hello.text - 1);
+    sched_getaffinity(0, sizeof hello.cpus, &hello.cpus);
+    int link = connect_to(socket_path);
+    if (link < 0) {
+        fprintf(stderr,
+                "rankgrid: a rank on %s cannot reach %s (%s); ranks must run on the host "
+                "of rankgrid\n",
+                hello.text, socket_path, strerror(errno));
+        return STATUS_CANNOT_START;
+    }
+    int signals = supervisor_begin();
+    wire_send(link, &hello, sizeof hello, NULL, 0);
+    Child child;
+    int wait_status = W_EXITCODE(STATUS_CANNOT_START, 0);
+    if (child_receive(link, &child) && child.order.kind == ORDER_START &&
+        child_start(link, &child, true)) {
+        watch_rank(link, signals, &child);
+        wait_status = child.wait_status;
+    }
+    child_clear(&child);
+    /* MPICH 5's Hydra dies of SIGPIPE if a job is over before it has passed on the end of input. */
+    poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, hello.value == 0 ? INPUT_WAIT_MS : 0);
+    return imitate(wait_status);
+}

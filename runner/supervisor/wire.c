@@ -1,0 +1,73 @@
+#include "runner/supervisor/wire.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+typedef union {
+    char bytes[CMSG_SPACE(sizeof(int) * WIRE_MOST_FDS)];
+    struct cmsghdr header;
+} Control;
+
+bool wire_send(int socket, const void *bytes, size_t length, const int *fds, size_t fd_count)
+{
+    Control control = { 0 };
+    struct iovec rest = { (void *)bytes, length };
+    struct msghdr message = { .msg_iov = &rest, .msg_iovlen = 1 };
+    if (fd_count > WIRE_MOST_FDS)
+        return false;
+    if (fd_count > 0) {
+        message.msg_control = &control;
+        message.msg_controllen = CMSG_SPACE(sizeof(int) * fd_count);
+        control.header.cmsg_level = SOL_SOCKET;
+        control.header.cmsg_type = SCM_RIGHTS;
+        control.header.cmsg_len = CMSG_LEN(sizeof(int) * fd_count);
+        memcpy(CMSG_DATA(&control.header), fds, sizeof(int) * fd_count);
+    }
+    while (rest.iov_len > 0) {
+        ssize_t sent = sendmsg(socket, &message, MSG_NOSIGNAL);
+        if (sent < 0 && errno == EINTR)
+            continue;
+        if (sent < 0)
+            return false;
+        rest = (struct iovec){ (char *)rest.iov_base + sent, rest.iov_len - (size_t)sent };
+        message.msg_control = NULL;
+        message.msg_controllen = 0;
+    }
+    return true;
+}
+
+bool wire_receive(int socket, void *bytes, size_t length, int fds[WIRE_MOST_FDS], size_t *fd_count)
+{
+    for (struct iovec rest = { bytes, length }; rest.iov_len > 0;) {
+        Control control;
+        struct msghdr message = { .msg_iov = &rest,
+                                  .msg_iovlen = 1,
+                                  .msg_control = fds ? &control : NULL,
+                                  .msg_controllen = fds ? sizeof control : 0 };
+        ssize_t received = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+        if (received < 0 && errno == EINTR)
+            continue;
+        if (received <= 0)
+            return false;
+        const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+        if (fds && header && header->cmsg_type == SCM_RIGHTS) {
+            *fd_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+            memcpy(fds, CMSG_DATA(header), sizeof(int) * *fd_count);
+        }
+        rest = (struct iovec){ (char *)rest.iov_base + received, rest.iov_len - (size_t)received };
+    }
+    return true;
+}
+
+void wire_tell(int socket, NewsKind kind, int value, const char *format, ...)
+{
+    News news = { .kind = kind, .value = value };
+    va_list args;
+    va_start(args, format);
+    vsnprintf(news.text, sizeof news.text, format, args);
+    va_end(args);
+    wire_send(socket, &news, sizeof news, NULL, 0);
+}

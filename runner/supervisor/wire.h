@@ -1,0 +1,55 @@
+/* What rankgrid and its supervisors say to each other over a Unix socket. libc only. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { WIRE_MOST_FDS = 200, WIRE_TEXT_SIZE = 256 };
+
+typedef enum {
+    ORDER_START,   /* followed by its texts */
+    ORDER_STOP,    /* to a keeper: end the process and all that it started */
+    ORDER_RELEASE, /* to a rank's wrapper: now let the launcher see how the rank ended */
+} OrderKind;
+
+typedef struct {
+    OrderKind kind;
+    /* The texts, each ending in NUL: the working folder, the scratch folder, arguments, variables
+     */
+    uint32_t text_bytes;
+    uint32_t argument_count;
+    uint32_t variable_count;
+    cpu_set_t cpus; /* empty: as inherited */
+} Order;
+
+/* An order's descriptors. Any after these are held open until the process tree is gone. */
+enum { WIRE_FD_OUT, WIRE_FD_ERR, WIRE_FIRST_HELD_FD };
+
+typedef enum {
+    NEWS_HELLO,   /* value: the rank, or -1 if the launcher does not say; cpus; text: the host */
+    NEWS_STARTED, /* value: pid */
+    NEWS_NOT_STARTED, /* value: errno; text: the working folder, if entering it failed */
+    NEWS_ENDED,       /* value: wait status */
+    NEWS_SIGNALLED,   /* value: a signal that the supervisor itself was sent */
+    NEWS_REMARK,      /* text: something that was left behind */
+    NEWS_CLEARED,     /* no descendant is left; the keeper is free */
+} NewsKind;
+
+typedef struct {
+    NewsKind kind;
+    int32_t value;
+    int64_t cpu_microseconds;
+    int64_t peak_bytes;
+    cpu_set_t cpus;
+    char text[WIRE_TEXT_SIZE];
+} News;
+
+/* Both block until all is through, and return false when the other side is gone. Received
+ * descriptors are close-on-exec; `fds` may be NULL if none are expected. */
+bool wire_send(int socket, const void *bytes, size_t length, const int *fds, size_t fd_count);
+bool wire_receive(int socket, void *bytes, size_t length, int fds[WIRE_MOST_FDS], size_t *fd_count);
+
+void wire_tell(int socket, NewsKind kind, int value, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));

@@ -11,3 +11,5 @@ matrix_dep = declare_dependency(
     dependencies: [glib, yaml, libm]),
   include_directories: root_include,
   dependencies: [glib, libm])
+
+subdir('tests')

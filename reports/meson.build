@@ -10,3 +10,5 @@ reports_dep = declare_dependency(
     dependencies: [glib, jansson, libxml, libm]),
   include_directories: root_include,
   dependencies: [glib, jansson])
+
+subdir('tests')

@@ -52,3 +52,5 @@ rankgrid = executable('rankgrid',
   'commands/list.c', 'commands/report.c', 'commands/run.c', 'commands/selection.c', 'main.c',
   dependencies: runner_dep,
   install: true)
+
+subdir('tests')

@@ -8,6 +8,11 @@ import pytest
 reported: list[str] = []
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    # Assertion messages read this option, which the terminal plugin would have added.
+    parser.addoption("--verbose", action="count", default=0)
+
+
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     if not os.environ.get("RANKGRID_TEST_FULL"):
         items[:] = [item for item in items if not item.get_closest_marker("full")]

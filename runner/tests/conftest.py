@@ -1,0 +1,72 @@
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Project
+from stacks import BUILD_DIR, MPI_STACKS, need_programs
+
+CACHE = BUILD_DIR / "test-cache"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path, CACHE)
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    """For one run that several tests look at."""
+    return Project(tmp_path_factory.mktemp("project"), CACHE)
+
+
+@pytest.fixture(scope="session")
+def both_mpis():
+    for stack in MPI_STACKS:
+        need_programs(stack.launcher, stack.compiler)
+
+
+@pytest.fixture(scope="module", params=[stack.name for stack in MPI_STACKS])
+def mpi(request, both_mpis):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """A folder that every user can enter, which pytest's own are not."""
+    folder = Path(tempfile.mkdtemp(prefix="rankgrid-tests-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def installed(public_folder):
+    """The executable of an installation that has been moved since it was made."""
+    staging = public_folder / "staging"
+    command = ["meson", "install", "--no-rebuild", "--quiet", "-C", BUILD_DIR, "--destdir", staging]
+    subprocess.run(command, check=True)
+    (executable,) = staging.glob("**/bin/rankgrid")
+    prefix = executable.parent.parent.rename(public_folder / "moved here")
+    return prefix / "bin" / "rankgrid"
+
+
+@pytest.fixture(scope="session")
+def project_of(public_folder, installed):
+    """Makes a project for "root" or for an "ordinary" user."""
+
+    def make(who):
+        is_root = os.geteuid() == 0
+        if who == "root" and not is_root:
+            pytest.skip("the tests do not run as root")
+        user = pwd.getpwnam("nobody").pw_uid if is_root and who != "root" else None
+        folder = Path(tempfile.mkdtemp(dir=public_folder))
+        folder.chmod(0o777)
+        if user:
+            os.chown(folder, user, -1)
+        return Project(folder, folder / "cache", installed, user)
+
+    return make

@@ -53,4 +53,6 @@ rankgrid = executable('rankgrid',
   dependencies: runner_dep,
   install: true)
 
+alias_target('product', rankgrid, supervisor, observer, unwinder, device_probe)
+
 subdir('tests')

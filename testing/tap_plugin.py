@@ -14,8 +14,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    if not os.environ.get("RANKGRID_TEST_FULL"):
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    wanted = os.environ.get("RANKGRID_TESTS", "quick")
+    if wanted != "all":
+        full = wanted == "full"
+        items[:] = [item for item in items if bool(item.get_closest_marker("full")) == full]
 
 
 def report_line(report: pytest.TestReport | pytest.CollectReport) -> None:
@@ -40,5 +42,8 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
         report_line(report)
 
 
-def pytest_sessionfinish() -> None:
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    # A file may have no test of the wanted kind.
+    if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = pytest.ExitCode.OK
     print(f"1..{len(reported)}", flush=True)

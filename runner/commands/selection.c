@@ -3,7 +3,10 @@
 #include "reports/text.h"
 #include "reports/verdict.h"
 
+#include <string.h>
 #include <sys/stat.h>
+
+static const char builtin_prefix[] = "builtin:";
 
 void selection_init(Selection *selection)
 {
@@ -47,6 +50,8 @@ static bool choose_file(Selection *selection, const char *path, GError **error)
     if (selection->is_reference)
         selection->path =
             g_build_filename(selection->session->data_dir, "cases", selection->builtin, NULL);
+    else if (path && g_str_has_prefix(path, builtin_prefix))
+        selection->path = g_build_filename(selection->session->data_dir, "cases", path + strlen(builtin_prefix), NULL);
     else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
         selection->path = g_build_filename(path, DEFAULT_SUITE, NULL);
     else

@@ -155,3 +155,20 @@ class Project:
         done = self.command("list", "--json", *args, **options)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)["cells"]
+
+
+def mpi_builds():
+    """A suite's `builds`: the MPI test programs, for each stack."""
+    sources = {
+        "statuses": SOURCE_DIR / "runner" / "tests" / "programs" / "statuses.c",
+        "faults": FAULTY_PROGRAMS / "mpi_faults.c",
+    }
+    builds = {
+        name: {
+            "over": ["mpi"],
+            "inputs": [str(source)],
+            "command": ["${mpi.compiler}", "-g", str(source), "-o", "${build.dir}/app"],
+        }
+        for name, source in sources.items()
+    }
+    return f"builds: {json.dumps(builds)}\n"

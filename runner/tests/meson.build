@@ -1,13 +1,17 @@
 subdir('unit')
 
 if have_pytest
-  end_to_end = ['verdicts', 'gates', 'matrix', 'bad_input', 'reports', 'console', 'builds',
-                'reference', 'evidence', 'clean_up', 'gpus', 'binding']
-  foreach name : end_to_end
+  foreach name : ['reference', 'verdicts', 'evidence', 'clean_up', 'gpus', 'binding', 'launchers',
+                  'gates', 'builds', 'reports', 'matrix', 'bad_input']
     if import('fs').exists('test_run_' + name + '.py')
       test('run-' + name, python, args: pytest_args + files('test_run_' + name + '.py'),
-           env: pytest_env, protocol: 'tap', timeout: 1200,
+           env: pytest_env, protocol: 'tap', timeout: 900,
            depends: [rankgrid, supervisor, observer, unwinder, device_probe, nvidia_doubles])
     endif
   endforeach
+
+  # The tests build this for each stack. Meson compiles it only so that it is linted.
+  if faulty_programs_mpi.found()
+    static_library('statuses', 'programs/statuses.c', dependencies: faulty_programs_mpi)
+  endif
 endif

@@ -1,0 +1,93 @@
+"""Builds: once for each combination, cached by what goes into them."""
+
+import pytest
+from harness import Project
+
+COUNTING = """
+    axes:
+      flavour: {a: {env: {FLAVOUR: a}}, b: {env: {FLAVOUR: b}}}
+      size: [1, 2]
+    builds:
+      app:
+        over: [flavour]
+        inputs: [src, "*.h"]
+        command:
+          - sh
+          - -c
+          - echo $FLAVOUR >> "$0/count"; sleep 0.2; cat "$0/src/deep/x" > made
+          - ${suite.dir}
+    cases:
+      t: {build: app, command: "cat ${build.dir}/made"}
+    """
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path / "the [project]", tmp_path / "cache")
+    project.write("src/deep/x", "one")
+    project.write("a.h", "")
+    return project
+
+
+def builds_so_far(project):
+    return sorted((project.dir / "count").read_text().split())
+
+
+def test_a_build_runs_again_only_when_an_input_changes(project):
+    assert project.run(COUNTING).status == 0
+    assert project.run(None).status == 0
+    assert builds_so_far(project) == ["a", "b"]
+    project.write("src/deep/x", "two")
+    run = project.run(None)
+    assert {run.output(cell) for cell in run.cells} == {"two"}
+    project.write("b.h", "")
+    project.run(None, "--only", 'flavour == "a"')
+    assert builds_so_far(project) == ["a", "a", "a", "b", "b"]
+
+
+def test_a_build_without_inputs_runs_every_time(project):
+    project.run(COUNTING.replace('inputs: [src, "*.h"]', ""))
+    project.run(None)
+    assert builds_so_far(project) == ["a", "a", "b", "b"]
+
+
+def test_two_runs_at_once_build_once(project):
+    project.suite(COUNTING)
+    started = {out: project.start("run", "--out", out) for out in ("first", "second")}
+    assert [project.collect(process, out).status for out, process in started.items()] == [0, 0]
+    assert builds_so_far(project) == ["a", "b"]
+
+
+def test_a_failed_build_makes_its_cells_errors_that_share_its_log_and_is_not_kept(project):
+    project.write("bad.c", "int main(void) { return missing; }\n")
+    project.suite("""
+        axes: {size: [1, 2]}
+        builds:
+          base: {inputs: [bad.c], command: "cc ${suite.dir}/bad.c -o app"}
+          app: {needs: [base], steps: ["cp ${builds.base.dir}/app ."]}
+        cases:
+          t: {build: app, command: "${build.dir}/app"}
+          other: {over: [], command: "true"}
+        """)
+    for _ in range(2):
+        run = project.run(None)
+        assert run.outcome("other") == ("pass", None)
+        assert {(cell["verdict"], cell["cause"]) for cell in run.select("t")} == {("error", "build")}
+        assert len({cell["logs"][0]["path"] for cell in run.select("t")}) == 1
+        assert "bad.c:1" in run.cell(size=1)["message"]
+    project.write("bad.c", "int main(void) { return 0; }\n")
+    assert project.run(None).status == 0
+
+
+def test_a_missing_input_and_a_slow_build_are_errors(project):
+    run = project.run("""
+        builds:
+          lost: {inputs: [nowhere.c], command: "true"}
+          slow: {command: sleep 60, timeout: 0.2s}
+        cases:
+          lost: {build: lost, command: "true"}
+          slow: {build: slow, command: "true"}
+        """)
+    assert {(cell["verdict"], cell["cause"]) for cell in run.cells} == {("error", "build")}
+    assert "nowhere.c" in run.cell("lost")["message"]
+    assert "did not finish within" in run.cell("slow")["message"]

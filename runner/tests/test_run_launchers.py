@@ -1,0 +1,111 @@
+"""Transports on the real stacks, and launchers that are described in the suite or misbehave."""
+
+import pytest
+from harness import mpi_builds
+
+RUN_EACH_RANK = """
+    #!/bin/sh
+    [ "$1" = --version ] && exec echo "toy launcher 2.1"
+    count=$2
+    shift 2
+    for rank in $(seq 0 $((count - 1))); do TOY_RANK=$rank "$@" & done
+    wait
+    """
+
+
+def test_each_transport_is_proven_or_skipped_with_the_reason(project, mpi):
+    run = project.run(
+        f"axes: {{mpi: [{mpi}], transport: [shm, tcp, ucx, ofi, openib], ranks: [2]}}\n"
+        "cases: {t: {build: kernels, timeout: 60s, command: "
+        '"${build.dir}/collectives --calls bcast --forms blocking --sizes 1M"}}'
+    )
+    lacking = {"openmpi": ["openib"], "mpich": ["ofi", "openib"]}[mpi]
+    for cell in run.cells:
+        transport = cell["axes"]["transport"]
+        if transport in lacking:
+            assert run.outcome(transport=transport) == ("skip", "unavailable")
+            assert cell["message"].startswith(f"transport={transport}: ")
+        else:
+            assert run.outcome(transport=transport) == ("pass", None)
+            assert set(cell["proofs"].values()) == {"proven"}
+
+
+def test_more_ranks_than_cores_run_and_are_marked(project, mpi):
+    run = project.run(
+        f"axes: {{mpi: [{mpi}], ranks: [1, 3]}}\ncases: {{t: {{command: 'true'}}}}", "-j", "1"
+    )
+    assert [(cell["verdict"], cell["oversubscribed"]) for cell in run.cells] == [
+        ("pass", False),
+        ("pass", True),
+    ]
+
+
+def test_a_launcher_can_be_described(project):
+    project.write("toy", RUN_EACH_RANK, executable=True)
+    run = project.run("""
+        axes:
+          mpi:
+            toy:
+              launcher: ./toy
+              ranks_args: [--tasks, "${ranks}"]
+              rank_variable: TOY_RANK
+              transports: {pigeon: {env: {CARRIER: bird}}}
+          transport: [pigeon, tcp]
+          ranks: [3]
+        cases:
+          t:
+            command: [sh, -c, 'test "$TOY_RANK $CARRIER" = "${rank} bird"']
+        """)
+    cell = run.cell(transport="pigeon")
+    assert (cell["verdict"], len(cell["ranks"]), cell["facts"]["mpi.version"]) == ("pass", 3, "2.1")
+    assert run.outcome(transport="tcp") == ("skip", "unavailable")
+
+
+def test_a_launcher_that_hides_a_failure_is_contradicted(project):
+    project.write("toy", RUN_EACH_RANK, executable=True)
+    run = project.run("""
+        axes: {mpi: {toy: {launcher: ./toy, rank_variable: TOY_RANK}}, ranks: [2]}
+        cases: {t: {command: [sh, -c, 'exit $((3 * ${rank}))']}}
+        """)
+    assert run.outcome() == ("fail", "exit")
+    assert run.cell()["launcher"]["exit"] == 0
+    assert any("launcher disagreed" in note for note in run.cell()["notes"])
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("echo 'mkdir: cannot make the session folder' >&2; exit 1", "session folder"),
+        ("exit 0", "0 of 2 ranks"),
+        ('shift 2; exec "$@"', "1 of 2 ranks"),
+    ],
+)
+def test_a_launcher_that_does_not_start_every_rank_is_a_launch_error(project, script, said):
+    project.write("toy", f"#!/bin/sh\n{script}\n", executable=True)
+    run = project.run("""
+        axes: {mpi: {toy: {launcher: ./toy, kind: generic}}, ranks: [2]}
+        cases: {t: {command: "true"}}
+        """)
+    assert run.outcome() == ("error", "launch")
+    assert said in run.cell()["message"]
+
+
+def test_the_other_stacks_program_is_a_mismatch_in_both_directions(project, both_mpis):
+    run = project.run(
+        """
+axes:
+  mpi:
+    under-openmpi: {launcher: mpirun.openmpi, compiler: mpicc.mpich}
+    under-mpich: {launcher: mpiexec.mpich, compiler: mpicc.openmpi}
+  ranks: [1, 2]
+cases: {t: {build: statuses, command: "${build.dir}/app late"}}
+"""
+        + mpi_builds()
+    )
+    for cell in run.cells:
+        assert (cell["verdict"], cell["cause"]) == ("error", "mismatch")
+        assert cell["proofs"]["library"] == "refuted"
+        assert "libmpi" in cell["message"]
+    for cell in run.select(ranks=2):
+        assert "asked for 2 ranks, but MPI_COMM_WORLD had size 1" in cell["message"]
+        assert cell["facts"]["mpi.launcher"] in cell["message"]

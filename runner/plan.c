@@ -96,7 +96,8 @@ static void check_devices(const Walk *walk, Planned *planned)
         return;
     bool from_nvidia = !(opencl && opencl->devices);
     if (from_nvidia && stacks->nvidia->state == DISCOVERY_BROKEN) {
-        hold_back(planned, RULING_BROKEN, "gpu", stacks->nvidia->reason);
+        /* In the same words for every value, so that it is reported as one error. */
+        ruling_raise(&planned->ruling, RULING_BROKEN, NULL, g_strdup(stacks->nvidia->reason));
         return;
     }
     g_autoptr(GError) refusal = NULL;
@@ -128,13 +129,29 @@ static bool on_cell(const Cell *cell, const GError *doubt, void *context, GError
     return sound;
 }
 
+/* Before any cell is looked at: no device has a mistyped feature, so its cells would be skips. */
+static bool check_features(const Suite *suite, GError **error)
+{
+    static const char *const known[] = { "fp64", "fp16", "cl_EXTENSION", NULL };
+    for (guint i = 0; i < suite->cases->len; i++) {
+        const Node *features = ((const Case *)suite->cases->pdata[i])->gpus.features;
+        for (guint j = 0; j < node_length(features); j++) {
+            const Node *feature = node_item(features, j);
+            if (!assignment_feature_is_valid(feature->text))
+                return fail_unknown(error, feature->position, "feature", feature->text, known);
+        }
+    }
+    return true;
+}
+
 bool plan_walk(const Stacks *stacks, const GPtrArray *only, guint64 limit, unsigned largest_share,
                PlanVisitor visit, void *context, GError **error)
 {
     g_autoptr(Preflight) preflight = preflight_new(stacks);
     Walk walk = { stacks, largest_share, preflight, visit, context };
     guint64 count = 0;
-    return expand_count(stacks->suite, only, limit, &count, error) &&
+    return check_features(stacks->suite, error) &&
+           expand_count(stacks->suite, only, limit, &count, error) &&
            expand_cells(stacks->suite, only, on_cell, &walk, error);
 }
 

@@ -17,16 +17,18 @@ static GPtrArray *find_pool(unsigned wanted, GError **error)
     g_autoptr(Session) session = session_new(error);
     if (!session)
         return NULL;
-    g_autoptr(Discovery) nvidia = machine_discover(session, DEVICE_API_CUDA);
-    if (nvidia->state == DISCOVERY_BROKEN) {
-        g_set_error_literal(error, DEVICE_ERROR, DEVICE_ERROR_BROKEN, nvidia->reason);
-        return NULL;
+    static const DeviceApi apis[] = { DEVICE_API_CUDA, DEVICE_API_OPENCL };
+    for (size_t i = 0; i < G_N_ELEMENTS(apis); i++) {
+        g_autoptr(Discovery) found = machine_discover(session, apis[i]);
+        /* Going on by number would take a lease that runs do not take for the same GPU. */
+        if (found->state == DISCOVERY_BROKEN) {
+            g_set_error_literal(error, DEVICE_ERROR, DEVICE_ERROR_BROKEN, found->reason);
+            return NULL;
+        }
+        if (has_gpu(found))
+            return g_ptr_array_ref(found->devices);
     }
-    if (has_gpu(nvidia))
-        return g_ptr_array_ref(nvidia->devices);
-    g_autoptr(Discovery) opencl = machine_discover(session, DEVICE_API_OPENCL);
-    return has_gpu(opencl) ? g_ptr_array_ref(opencl->devices)
-                           : device_pool_declare(NULL, wanted + 1, session->environment);
+    return device_pool_declare(NULL, wanted + 1, session->environment);
 }
 
 int command_lease(char **argv)

@@ -97,12 +97,20 @@ static void leave(void *context)
     g_ptr_array_remove(seat->dispatch->running, seat);
 }
 
+/* A device that stops answering makes a program wait for ever, with no word of why. */
+static bool may_have_lost_device(const Seat *seat)
+{
+    const char *cause = record_text(seat->record, "cause");
+    return attempt_lost_device(seat->attempt) || g_str_equal(cause, cause_name(CAUSE_HANG)) ||
+           g_str_equal(cause, cause_name(CAUSE_TIMEOUT));
+}
+
 static void on_attempt_done(void *context)
 {
     Seat *seat = context;
     if (seat->tenancy)
         tenancy_poll(seat->tenancy, NULL);
-    if (!seat->tenancy || !attempt_lost_device(seat->attempt) ||
+    if (!seat->tenancy || !may_have_lost_device(seat) ||
         !tenancy_check_devices(seat->tenancy, seat->record, leave, seat))
         leave(seat);
 }
@@ -111,6 +119,14 @@ static void note_neighbour(Seat *seat, const Seat *other)
 {
     if (json_array_size(json_object_get(seat->record, "beside")) < MOST_NEIGHBOURS)
         record_append(seat->record, "beside", json_string(record_text(other->record, "id")));
+}
+
+static void poll_leases(Dispatch *dispatch)
+{
+    dispatch->polled_at = clock_seconds();
+    for (guint i = 0; i < dispatch->running->len; i++)
+        if (((Seat *)dispatch->running->pdata[i])->tenancy)
+            tenancy_poll(((Seat *)dispatch->running->pdata[i])->tenancy, NULL);
 }
 
 static bool start(Dispatch *dispatch, Seat *seat)
@@ -125,6 +141,9 @@ static bool start(Dispatch *dispatch, Seat *seat)
         note_neighbour(seat, dispatch->running->pdata[i]);
         note_neighbour(dispatch->running->pdata[i], seat);
     }
+    /* Those on the same devices learn of this cell, however soon it ends. */
+    if (seat->tenancy)
+        poll_leases(dispatch);
     g_ptr_array_add(dispatch->running, seat);
     seat->booking =
         (Booking){ .stacks = dispatch->stacks,
@@ -152,10 +171,10 @@ static void refuse(Seat *seat, const GError *error)
 /* Only when it has to wait for someone else's run, and only when that changes. */
 static void announce_wait(Dispatch *dispatch, Seat *seat)
 {
-    if (clock_seconds() - seat->since < announce_wait_after || dispatch->running->len > 0)
+    if (clock_seconds() - seat->since < announce_wait_after)
         return;
     g_autofree char *who = tenancy_describe_wait(seat->tenancy);
-    if (!g_strcmp0(who, seat->announced_wait))
+    if (!who || !g_strcmp0(who, seat->announced_wait))
         return;
     progress_say(dispatch->ledger->progress, "%s waits for a device: %s",
                  record_text(seat->record, "id"), who);
@@ -221,19 +240,10 @@ static bool seat_one(Dispatch *dispatch)
     return true;
 }
 
-static void poll_neighbours(Dispatch *dispatch)
-{
-    if (clock_seconds() - dispatch->polled_at < neighbour_poll_interval)
-        return;
-    dispatch->polled_at = clock_seconds();
-    for (guint i = 0; i < dispatch->running->len; i++)
-        if (((Seat *)dispatch->running->pdata[i])->tenancy)
-            tenancy_poll(((Seat *)dispatch->running->pdata[i])->tenancy, NULL);
-}
-
 bool dispatch_advance(Dispatch *dispatch)
 {
-    poll_neighbours(dispatch);
+    if (clock_seconds() - dispatch->polled_at >= neighbour_poll_interval)
+        poll_leases(dispatch);
     while (!dispatch->ledger->failure && (!dispatch->next || advance_next(dispatch)) &&
            seat_one(dispatch))
         continue;

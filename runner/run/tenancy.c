@@ -2,6 +2,8 @@
 
 #include "runner/stacks/provider.h"
 
+#include <unistd.h>
+
 struct Tenancy {
     const Stacks *stacks;
     const Cell *cell;
@@ -69,7 +71,13 @@ LeaseState tenancy_poll(Tenancy *tenancy, GError **error)
 
 char *tenancy_describe_wait(const Tenancy *tenancy)
 {
-    return lease_describe_others(tenancy->lease);
+    g_autoptr(Json) others = lease_others(tenancy->lease);
+    size_t index;
+    Json *other;
+    json_array_foreach (others, index, other)
+        if (json_integer_value(json_object_get(other, "pid")) != getpid())
+            return lease_describe_others(tenancy->lease);
+    return NULL;
 }
 
 const Assignment *tenancy_assignment(const Tenancy *tenancy)
@@ -98,9 +106,16 @@ void tenancy_record(const Tenancy *tenancy, Json *record)
                         record_seconds(lease_seconds_waited(tenancy->lease)));
 }
 
-/* One device may be in the pool of CUDA and in that of an OpenCL driver. */
-static void withdraw(const Stacks *stacks, const char *key, const char *fault)
+/* One GPU may be in the pool of CUDA and in that of an OpenCL driver. A device that is known only
+ * by its number shares its lease with those of other drivers, but not its faults. */
+static void withdraw(const Tenancy *tenancy, const Device *device, const char *fault)
 {
+    const Stacks *stacks = tenancy->stacks;
+    const char *key = device->key;
+    if (!device->uuid && !device->pci) {
+        device_pool_mark_broken(stacks_device_pool(stacks, tenancy->cell), key, fault);
+        return;
+    }
     device_pool_mark_broken(stacks->devices, key, fault);
     GHashTableIter all;
     void *stack;
@@ -123,7 +138,7 @@ static void on_checked(Errand *errand, void *context)
     } else {
         record_add_note(tenancy->record, "device %u is broken and is no longer given out: %s",
                         device->index, health->reason);
-        withdraw(tenancy->stacks, device->key, health->reason);
+        withdraw(tenancy, device, health->reason);
     }
     if (!check_next(tenancy))
         tenancy->done(tenancy->context);

@@ -14,7 +14,7 @@ void tenancy_free(Tenancy *tenancy);
 /* Call it now and then after it is held too, to learn who else uses the devices. */
 LeaseState tenancy_poll(Tenancy *tenancy, GError **error);
 
-/* Who is in the way. The caller frees it. */
+/* Who is in the way, or NULL if only this run's own cells are. The caller frees it. */
 char *tenancy_describe_wait(const Tenancy *tenancy);
 
 /* Once held. */

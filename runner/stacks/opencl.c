@@ -1,6 +1,8 @@
 #include "runner/devices/opencl_drivers.h"
 #include "runner/stacks/provider.h"
 
+#include <string.h>
+
 static char **discover(const Session *session)
 {
     g_autoptr(GPtrArray) drivers = opencl_drivers_find(session->environment);
@@ -72,17 +74,37 @@ static void ask_driver(Probing *probing)
     probing_start(probing, 0, argv);
 }
 
+static bool has_pocl(char **environment)
+{
+    g_autoptr(GPtrArray) drivers = opencl_drivers_find(environment);
+    for (guint i = 0; i < drivers->len; i++)
+        if (strstr(((const OpenclDriver *)drivers->pdata[i])->library, "pocl"))
+            return true;
+    return false;
+}
+
+/* Packages bring drivers for hardware that a machine lacks, and nothing is missing then if PoCL is
+ * in the environment's folder or in the system's. */
+static void mark_deviceless(Probing *probing, const char *reason)
+{
+    bool needs_hint = !has_pocl(probing->stacks->session->environment) &&
+                      !has_pocl((char *[]){ NULL }) && !strstr(reason, OPENCL_DRIVERS_HINT);
+    facts_mark(probing->value->facts, ABSENT, "%s%s", reason,
+               needs_hint ? "; " OPENCL_DRIVERS_HINT : "");
+}
+
 static void read_driver(Probing *probing)
 {
     const Stacks *stacks = probing->stacks;
     Discovery *found =
         arena_own(probing->arena, probing_read_devices(DEVICE_API_OPENCL, probing->errands[0]),
                   (GDestroyNotify)discovery_free);
-    if (found->state != DISCOVERY_PRESENT) {
-        facts_mark(probing->value->facts, found->state == DISCOVERY_BROKEN ? BROKEN : ABSENT, "%s",
-                   found->reason);
+    if (found->state == DISCOVERY_BROKEN)
+        facts_mark(probing->value->facts, BROKEN, "%s", found->reason);
+    else if (found->state == DISCOVERY_ABSENT)
+        mark_deviceless(probing, found->reason);
+    if (found->state != DISCOVERY_PRESENT)
         return;
-    }
     probing_take_facts(probing->value->facts, found, "opencl.");
     g_autofree char *count = g_strdup_printf("%u", found->devices->len);
     facts_set(probing->value->facts, "opencl.device",

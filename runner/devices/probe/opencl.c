@@ -258,8 +258,7 @@ static bool explain_no_platform(GError **error)
         nvml_close(nvml_open(&failure));
     if (failure && failure->code == DEVICE_ERROR_BROKEN)
         return probe_broken(error, "the NVIDIA driver is broken: %s", failure->message);
-    return probe_absent(error, "the OpenCL driver %s offers no platform here; " OPENCL_DRIVERS_HINT,
-                        driver->library);
+    return probe_absent(error, "the OpenCL driver %s offers no platform here", driver->library);
 }
 
 bool probe_opencl(Probe *probe, GError **error)
@@ -283,8 +282,7 @@ bool probe_opencl(Probe *probe, GError **error)
     }
     if (probe->devices->len == 0) {
         g_autofree char *name = platform_text(&cl, platforms[0], CL_PLATFORM_NAME);
-        return probe_absent(error, "the OpenCL platform %s finds no device; " OPENCL_DRIVERS_HINT,
-                            name);
+        return probe_absent(error, "the OpenCL platform %s finds no device that it supports", name);
     }
     add_extensions_fact(probe);
     return true;

@@ -32,6 +32,7 @@ typedef struct {
 
 static int gpus[FAKE_MAX_GPUS];
 static int visible;
+static bool retained[FAKE_MAX_GPUS];
 static CUcontext current;
 
 CUresult cuGetErrorName(CUresult error, const char **name)
@@ -125,7 +126,15 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     *context = (CUcontext)&gpus[device];
-    return fake_gpu_is_lost(gpus[device]) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    retained[device] = !fake_gpu_is_lost(gpus[device]);
+    return retained[device] ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    *flags = 0;
+    *active = retained[device];
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context)

@@ -1,6 +1,6 @@
 # rankgrid compiles these sources for each MPI stack, with build.sh. The build here is for warnings,
 # clang-tidy and the unit tests, and its programs are not installed.
-install_data('build.sh', install_dir: data_dir / 'kernels')
+install_data('build.sh', 'valgrind.supp', install_dir: data_dir / 'kernels')
 foreach folder : ['common', 'device', 'nonbonded', 'collectives', 'placement']
   install_subdir(folder, install_dir: data_dir / 'kernels')
 endforeach

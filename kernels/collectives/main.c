@@ -4,6 +4,18 @@
 #include "collectives/series.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <malloc.h>
+
+/* Each trial makes its buffers anew. If freed memory went back to the system, page faults would
+ * take most of the run, and the timed calls would have to register their buffers again. */
+static void keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
+}
 
 /* Open MPI and MPICH both have this extension, but not in every version or in one header. */
 static bool mpi_takes_cuda_buffers(void)
@@ -47,6 +59,7 @@ int main(int argc, char **argv)
     Problem stop = { 0 };
     if (!settings_parse(argc, argv, &settings, &stop))
         return problem_print(&stop);
+    keep_freed_memory();
     Job job = job_start(settings_fault_name(&settings));
     Bench bench = { &job, &settings };
     if (settings.memory == MEMORY_CUDA) {

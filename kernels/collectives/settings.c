@@ -63,6 +63,15 @@ static void split_calls(unsigned calls, Settings *settings)
         settings->neighbor_calls = first_bits(NEIGHBOR_CALL_COUNT);
 }
 
+static unsigned default_shapes(bool strict)
+{
+    unsigned chosen = 0;
+    for (int i = 0; i < SHAPE_COUNT; i++)
+        if (strict || !shapes[i].only_if_strict)
+            chosen |= 1U << i;
+    return chosen;
+}
+
 static void settle_fault_size(Settings *settings, Problem *problem)
 {
     if (settings->fault == NOT_GIVEN && settings->fault_bytes != NOT_GIVEN)
@@ -90,8 +99,8 @@ static bool read_options(int argc, char **argv, Settings *s, const char **sizes,
         { "calls", NULL, "Default: all but the neighbor calls. 'neighbor' is all five of those.",
           .subset = &calls, .choices = call_names },
         { "forms", NULL, "Default: all that a call has.", .subset = &s->forms, .choices = forms },
-        { "shapes", NULL, "Topologies for the neighbor calls. Default: all.", .subset = &s->shapes,
-          .choices = shape_names },
+        { "shapes", NULL, "Topologies for the neighbor calls. Default: all but uneven-graph.",
+          .subset = &s->shapes, .choices = shape_names },
         { "sizes", "BYTES,...", "Default: 0,4,1K,64K. 'all' is 0 and the powers of two up to 4M.",
           .text = sizes },
         { "time-ms", "MS", "How long to time each size. Default: 1.", .number = &s->milliseconds,
@@ -101,8 +110,8 @@ static bool read_options(int argc, char **argv, Settings *s, const char **sizes,
         { "all-roots", NULL, "Checks every root at every size, not rank 0 and one other.",
           .flag = &s->all_roots },
         { "strict", NULL,
-          "Adds two legal cases that MPICH 4.0 gets wrong: reduce in place at a root other than 0, "
-          "and allgatherv with a displacement on one rank.",
+          "Adds legal cases that MPICH 4.0 gets wrong: reduce in place at a root other than 0, "
+          "allgatherv with a displacement on one rank, and the shape uneven-graph.",
           .flag = &s->strict },
         { "load", "N", "Keeps N busy threads beside each rank.", .integer = &s->load_threads,
           .most = 1024 },
@@ -135,7 +144,7 @@ bool settings_parse(int argc, char **argv, Settings *settings, Problem *problem)
     if (settings->shapes && !settings->neighbor_calls)
         problem_set(problem, STATUS_USAGE, "--shapes needs a neighbor call among the --calls");
     if (!settings->shapes)
-        settings->shapes = first_bits(SHAPE_COUNT);
+        settings->shapes = default_shapes(settings->strict);
     return problem->status == STATUS_PASS;
 }
 

@@ -161,5 +161,5 @@ const Shape shapes[SHAPE_COUNT] = {
     { "graph", graph },
     { "dist-graph", dist_graph },
     { "dense-graph", dense_graph },
-    { "uneven-graph", uneven_graph },
+    { "uneven-graph", uneven_graph, .only_if_strict = true },
 };

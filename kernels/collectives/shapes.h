@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Topology (*create)(const Job *job); /* collective; the caller frees the communicator */
+    bool only_if_strict;                /* or if asked for by name */
 } Shape;
 
 extern const Shape shapes[SHAPE_COUNT];

@@ -18,6 +18,7 @@ from stacks import need_programs
 # Fifteen calls in four forms, less the two in place of bcast, barrier and pingpong.
 SERIES_COUNT = 54
 SHAPE_COUNT = 10
+VALGRIND = ("valgrind", "-q", "--error-exitcode=9", f"--suppressions={KERNELS_DIR}/valgrind.supp")
 
 
 @each_mpi
@@ -147,7 +148,7 @@ def on_shapes(calls, shapes):
 
 
 def test_neighbourhood_faults_of_open_mpi():
-    outcome = launch("collectives --calls neighbor", OPENMPI, 2)
+    outcome = launch("collectives --calls neighbor --strict", OPENMPI, 2)
     need_library(outcome, "Open MPI v4.1.")
     failures = outcome.named("result fail")
     assert set(failures) == on_shapes(
@@ -165,7 +166,6 @@ def test_neighbourhood_faults_of_mpich():
     failures = outcome.named("result fail")
     assert set(failures) == (
         on_shapes("neighbor_alltoall ineighbor_alltoall", "self-grid")
-        | on_shapes("neighbor_alltoallw ineighbor_alltoallw", "uneven-graph")
         | on_shapes(
             "neighbor_alltoallv ineighbor_alltoallv neighbor_alltoallw ineighbor_alltoallw",
             "self-ring self-grid ring thin-grid grid",
@@ -177,7 +177,7 @@ def test_neighbourhood_faults_of_mpich():
 
 
 def test_blocking_neighbourhood_calls_pass_on_a_grid_of_three_by_two():
-    outcome = launch("collectives --calls neighbor --forms blocking", OPENMPI, 6)
+    outcome = launch("collectives --calls neighbor --forms blocking --strict", OPENMPI, 6)
     assert outcome.status == 0
     assert len(outcome.lines("result pass")) == 5 * SHAPE_COUNT
 
@@ -204,5 +204,14 @@ def test_strict_finds_the_faults_of_mpich():
 )
 def test_clean_under_valgrind(mpi, words):
     need_programs("valgrind")
-    outcome = launch(words, mpi, 2, wrapper=("valgrind", "-q", "--error-exitcode=9"))
+    outcome = launch(words, mpi, 2, wrapper=VALGRIND)
     assert outcome.status == 0
+
+
+@pytest.mark.full
+def test_valgrind_sees_mpich_read_past_an_array_on_an_uneven_graph():
+    need_programs("valgrind")
+    need_library(launch("placement"), "MPICH Version: 4.0.")
+    words = "collectives --calls neighbor_alltoallw --shapes uneven-graph"
+    outcome = launch(words, MPICH, 2, wrapper=(*VALGRIND, "--exit-on-first-error=yes"))
+    assert re.search("Invalid read.*PMPI_Neighbor_alltoallw", outcome.stderr, re.DOTALL)

@@ -132,6 +132,8 @@ static void on_news(const News *news, void *context)
     if (!news || !caller->member)
         return;
     ending_apply(&caller->member->ending, news);
+    if (news->kind == NEWS_REMARK && caller->job->remarks->len < MOST_REMARKS)
+        g_ptr_array_add(caller->job->remarks, g_strdup(news->text));
     if (news->kind == NEWS_ENDED)
         on_rank_ended(caller->job, caller->member);
 }

@@ -51,7 +51,8 @@ static bool choose_file(Selection *selection, const char *path, GError **error)
         selection->path =
             g_build_filename(selection->session->data_dir, "cases", selection->builtin, NULL);
     else if (path && g_str_has_prefix(path, builtin_prefix))
-        selection->path = g_build_filename(selection->session->data_dir, "cases", path + strlen(builtin_prefix), NULL);
+        selection->path = g_build_filename(selection->session->data_dir, "cases",
+                                           path + strlen(builtin_prefix), NULL);
     else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
         selection->path = g_build_filename(path, DEFAULT_SUITE, NULL);
     else

@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_REMARKS = 20 };
-
 struct Keepers {
     char *supervisor;
     char *scratch_root;

@@ -5,6 +5,8 @@
 #include "runner/process/ending.h"
 #include "runner/process/link.h"
 
+enum { MOST_REMARKS = 20 };
+
 typedef struct Keepers Keepers;
 typedef struct Process Process;
 

@@ -2,6 +2,9 @@
 
 #include "runner/supervisor/child.h"
 
+/* For the likes of `tee` to finish writing after the program has ended. */
+enum { STRAGGLER_GRACE_MS = 300 };
+
 /* Kills every descendant of this process, which must have called supervisor_begin, and tells
  * rankgrid of any that will not die. With `remark`, it also names those that it kills. Returns
  * whether all are gone. */

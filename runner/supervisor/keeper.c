@@ -15,8 +15,6 @@
 enum {
     /* For a launcher to end its ranks and remove their files. */
     STOP_GRACE_MS = 1000,
-    /* For the likes of `tee` to finish writing after the program has ended. */
-    STRAGGLER_GRACE_MS = 300,
 };
 
 typedef struct {

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_CANNOT_START = 127, INPUT_WAIT_MS = 100 };
+enum { STATUS_CANNOT_START = 127, INPUT_WAIT_MS = 100, STRAGGLER_POLL_MS = 10 };
 
 static int launcher_rank(const char *variable)
 {
@@ -88,6 +88,15 @@ static void watch_rank(int link, int signals, Child *child)
     }
 }
 
+/* They hold the launcher's descriptors, and Hydra would wait for them. */
+static void end_stragglers(int link, Child *child)
+{
+    for (int waited = 0; waited < STRAGGLER_GRACE_MS && child_reap(link, child);
+         waited += STRAGGLER_POLL_MS)
+        poll(NULL, 0, STRAGGLER_POLL_MS);
+    descendants_kill(link, child, true);
+}
+
 int rank_main(const char *socket_path, const char *rank_variable)
 {
     News hello = { NEWS_HELLO, find_rank(rank_variable) };
@@ -108,6 +117,7 @@ int rank_main(const char *socket_path, const char *rank_variable)
     if (child_receive(link, &child) && child.order.kind == ORDER_START &&
         child_start(link, &child, true)) {
         watch_rank(link, signals, &child);
+        end_stragglers(link, &child);
         wait_status = child.wait_status;
     }
     child_clear(&child);

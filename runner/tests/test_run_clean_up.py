@@ -132,6 +132,7 @@ def test_after_sigkill_nothing_survives_and_the_run_can_be_reported_and_resumed(
     project.write("go", "")
     resumed = project.run(None, "--resume")
     assert (resumed.status, [cell["verdict"] for cell in resumed.cells]) == (0, ["pass"] * 3)
+    assert any("left running" in note for note in resumed.cell("stubborn")["notes"])
     assert (project.dir / "count").read_text() == "ran\n"
     assert scene.leftovers() == []
 

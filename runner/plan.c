@@ -87,28 +87,31 @@ static void check_toolkit(Planned *planned)
         hold_back(planned, RULING_UNAVAILABLE, "cuda", conflict);
 }
 
+static void check_assignment(const Stacks *stacks, Planned *planned)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(Assignment) assignment = plan_assignment(stacks, planned->cell, &refusal);
+    if (!assignment)
+        ruling_raise(&planned->ruling,
+                     refusal->code == DEVICE_ERROR_UNAVAILABLE ? RULING_UNAVAILABLE : RULING_BROKEN,
+                     NULL, g_strdup(refusal->message));
+}
+
 static void check_devices(const Walk *walk, Planned *planned)
 {
     const Stacks *stacks = walk->stacks;
     const Value *gpu = cell_value(planned->cell, "gpu");
-    const Stack *opencl = stacks_get(stacks, cell_value(planned->cell, "opencl"));
     if (!gpu || value_is_none(gpu))
         return;
-    bool from_nvidia = !(opencl && opencl->devices);
-    if (from_nvidia && stacks->nvidia->state == DISCOVERY_BROKEN) {
-        /* In the same words for every value, so that it is reported as one error. */
-        ruling_raise(&planned->ruling, RULING_BROKEN, NULL, g_strdup(stacks->nvidia->reason));
-        return;
-    }
-    g_autoptr(GError) refusal = NULL;
-    g_autoptr(Assignment) assignment = plan_assignment(stacks, planned->cell, &refusal);
-    if (!assignment)
-        hold_back(planned,
-                  refusal->code == DEVICE_ERROR_UNAVAILABLE ? RULING_UNAVAILABLE : RULING_BROKEN,
-                  "gpu",
-                  from_nvidia && stacks->devices->len == 0 && stacks->nvidia->reason
-                      ? stacks->nvidia->reason
-                      : refusal->message);
+    bool from_nvidia = stacks_device_pool(stacks, planned->cell) == stacks->devices;
+    const Discovery *nvidia = stacks->nvidia;
+    /* The probe's words are the same for every value of `gpu`, so they are reported once. */
+    if (from_nvidia && nvidia->state == DISCOVERY_BROKEN)
+        ruling_raise(&planned->ruling, RULING_BROKEN, NULL, g_strdup(nvidia->reason));
+    else if (from_nvidia && nvidia->reason && stacks->devices->len == 0)
+        ruling_raise(&planned->ruling, RULING_UNAVAILABLE, NULL, g_strdup(nvidia->reason));
+    else
+        check_assignment(stacks, planned);
     check_toolkit(planned);
     planned->lacks_only_device = planned->ruling.kind == RULING_UNAVAILABLE;
 }

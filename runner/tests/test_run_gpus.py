@@ -1,14 +1,15 @@
 """Devices through the real command: PoCL with two devices, and doubles of NVIDIA's libraries."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import is_alive, wait_until
-from stacks import BUILD_DIR, need
+from harness import Run, is_alive, wait_until
+from stacks import BUILD_DIR, SOURCE_DIR, need, need_programs
 
 DOUBLES = BUILD_DIR / "runner/devices/tests/doubles"
 VENDORS = Path("/etc/OpenCL/vendors")
@@ -412,8 +413,15 @@ def test_an_unsafe_lock_file_is_an_error_and_is_left_alone(no_gpu):
     assert precious.read_text() == "kept"
 
 
-@pytest.mark.parametrize("ending", ["echo GPU is lost; exit 1", "exec sleep 60"])
-def test_a_lost_device_is_no_longer_given_out(nvidia_opencl, ending):
+@pytest.mark.parametrize(
+    ("over", "ending"),
+    [
+        ("gpu", "echo GPU is lost; exit 1"),
+        ("gpu", "exec sleep 60"),
+        ("gpu, opencl", "echo CL_OUT_OF_RESOURCES; exit 1"),
+    ],
+)
+def test_a_lost_device_is_no_longer_given_out(nvidia_opencl, over, ending):
     project = nvidia_opencl
     (project.dir / "lost").mkdir()
     # CUDA's device 0 is the double's GPU 1.
@@ -422,7 +430,7 @@ def test_a_lost_device_is_no_longer_given_out(nvidia_opencl, ending):
         axes: {{opencl: [nvidia], gpu: ["0", shared], copy: [1, 2]}}
         cases:
           loses:
-            over: [gpu]
+            over: [{over}]
             where: gpu == "0"
             command: sh -c 'touch ${{suite.dir}}/lost/1; {ending}'
             timeout: {"1s" if "sleep" in ending else "30s"}
@@ -528,3 +536,80 @@ def test_each_toolkit_builds_the_kernels_without_a_gpu(no_gpu, both_mpis):
         assert toolkit.startswith(cell["facts"]["cuda.version"])
         assert run.outcome("linked", cuda=toolkit) == ("pass", None)
         assert run.outcome("unbuilt", cuda=toolkit) == ("error", "build")
+
+
+def make_bare_root(root):
+    """A shell, a few of its tools, and the C and C++ run times."""
+    tools = ["sh", "cat", "dirname", "echo", "ln", "readlink", "sleep", "sort", "true"]
+    for folder in ("bin", "dev", "proc", "sys", "tmp"):
+        (root / folder).mkdir(parents=True)
+    libraries = set()
+    for tool in tools:
+        shutil.copy(shutil.which(tool), root / "bin")
+        linked = subprocess.check_output(["ldd", shutil.which(tool)], text=True)
+        libraries.update(map(Path, re.findall(r"(/\S+) \(0x", linked)))
+    (libc,) = (library for library in libraries if library.name == "libc.so.6")
+    runtimes = ["libm.so.6", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6"]
+    for library in libraries | {libc.parent / name for name in runtimes}:
+        copy = root / library.relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, copy)
+
+
+def run_in_root(root, out, *command, **settings):
+    """In namespaces of its own, with no network but the loopback."""
+    enter = """
+        ip link set lo up &&
+        for folder in dev proc sys; do mount --rbind /$folder "$0/$folder" || exit; done &&
+        exec env -i PATH=/bin $SETTINGS "$(command -v chroot)" "$0" "$@"
+    """
+    done = subprocess.run(
+        ["unshare", "-rmn", "sh", "-c", enter, root, *command, "--out", f"/tmp/{out}"],
+        env={
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "SETTINGS": " ".join(f"{name}={value}" for name, value in settings.items()),
+        },
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    return Run(root / "tmp" / out, done.returncode, done.stdout, done.stderr)
+
+
+@pytest.mark.full
+def test_the_bundle_runs_on_a_bare_machine_and_is_red_without_a_gpu(tmp_path):
+    need_programs("patchelf", "mpicc.mpich", "ip", "unshare")
+    need((DOUBLES / "libnvidia-opencl.so.1").exists(), "OpenCL support")
+    if subprocess.run(["unshare", "-rmn", "true"]).returncode != 0:
+        pytest.skip("this machine allows no user namespaces")
+    subprocess.run(["sh", SOURCE_DIR / "tools/bundle.sh", BUILD_DIR, tmp_path], check=True)
+    archive, root = tmp_path / "rankgrid-bundle.tar.gz", tmp_path / "root"
+    assert archive.stat().st_size < 60 << 20
+    make_bare_root(root)
+    subprocess.run(["tar", "-C", root, "-xf", archive], check=True)
+    bundle = (root / "rankgrid-bundle").rename(root / "moved")
+    shutil.copytree(DOUBLES, root / "doubles", ignore=shutil.ignore_patterns("*.p"))
+
+    bare = run_in_root(root, "bare", "/moved/check-gpus")
+    assert bare.status == 1
+    assert not any(cell["verdict"] == "pass" for cell in bare.cells)
+
+    # The doubles answer for discovery and leases, but compute nothing.
+    doubled = run_in_root(
+        root, "doubled", "/moved/check-gpus", LD_LIBRARY_PATH="/doubles", FAKE_NVIDIA_CUDA="99000"
+    )
+    assert doubled.status == 1
+    cases = ["false-alarm", "false-alarm-opencl", "mask", "lease", "lease-opencl"]
+    for case in cases + ["empty-mask"] * (bundle / "kernels/toolkit").exists():
+        assert doubled.outcome(case) == ("pass", None)
+    assert {cell["verdict"] for cell in doubled.select("forces-opencl")} == {"fail"}
+
+    reference = run_in_root(
+        root,
+        "reference",
+        *("/moved/bin/rankgrid", "run", "--reference", "--site", "/moved/site.yaml"),
+        *("--only", 'case in ["nonbonded", "collectives"] and ranks == 2 and transport == "shm"'),
+        RANKGRID_BUNDLE="/moved",
+    )
+    assert [cell["verdict"] for cell in reference.cells] == ["pass", "pass"]
+    assert {cell["proofs"]["world"] for cell in reference.cells} == {"proven"}

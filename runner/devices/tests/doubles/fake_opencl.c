@@ -1,6 +1,7 @@
 /*
- * libnvidia-opencl.so.1, for the real ICD loader. It lists devices and computes nothing. Drivers
- * before release 465 have no cl_khr_device_uuid, and so it is here.
+ * libnvidia-opencl.so.1, for the real ICD loader. It lists devices, has one buffer for the health
+ * check, and computes nothing. Drivers before release 465 have no cl_khr_device_uuid, and so it is
+ * here.
  */
 #include "fake_gpus.h"
 
@@ -8,6 +9,8 @@
 #include <CL/cl_icd.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define UNUSED __attribute__((unused))
 
 enum { UUID_KHR = 0x106A, PCI_BUS_ID_NV = 0x4008, PCI_SLOT_ID_NV = 0x4009 };
 
@@ -42,8 +45,8 @@ static cl_int give_text(Answer answer, const char *text)
     return give(answer, text, strlen(text) + 1);
 }
 
-static cl_int platform_info(cl_platform_id platform __attribute__((unused)), cl_platform_info what,
-                            size_t room, void *value, size_t *size)
+static cl_int platform_info(cl_platform_id platform UNUSED, cl_platform_info what, size_t room,
+                            void *value, size_t *size)
 {
     const char *text = what == CL_PLATFORM_NAME         ? "NVIDIA CUDA"
                        : what == CL_PLATFORM_VENDOR     ? "NVIDIA Corporation"
@@ -100,11 +103,62 @@ static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint r
     return visible > 0 ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
 }
 
+/* A device stands for its own context, queue and buffer. */
+static cl_context create_context(const cl_context_properties *properties UNUSED,
+                                 cl_uint count UNUSED, const cl_device_id *devices,
+                                 void (*notify)(const char *, const void *, size_t, void *) UNUSED,
+                                 void *data UNUSED, cl_int *result)
+{
+    *result = fake_gpu_is_lost(devices[0]->gpu) ? CL_DEVICE_NOT_AVAILABLE : CL_SUCCESS;
+    return *result == CL_SUCCESS ? (cl_context)devices[0] : NULL;
+}
+
+static cl_command_queue create_queue(cl_context context, cl_device_id device UNUSED,
+                                     cl_command_queue_properties properties UNUSED, cl_int *result)
+{
+    *result = CL_SUCCESS;
+    return (cl_command_queue)context;
+}
+
+static void *memory;
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags UNUSED, size_t size,
+                            void *host UNUSED, cl_int *result)
+{
+    free(memory);
+    memory = malloc(size);
+    *result = memory ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+    return (cl_mem)context;
+}
+
+static cl_int write_buffer(cl_command_queue queue UNUSED, cl_mem buffer UNUSED,
+                           cl_bool blocking UNUSED, size_t offset, size_t size, const void *host,
+                           cl_uint count UNUSED, const cl_event *awaited UNUSED,
+                           cl_event *event UNUSED)
+{
+    memcpy((char *)memory + offset, host, size);
+    return CL_SUCCESS;
+}
+
+static cl_int read_buffer(cl_command_queue queue UNUSED, cl_mem buffer UNUSED,
+                          cl_bool blocking UNUSED, size_t offset, size_t size, void *host,
+                          cl_uint count UNUSED, const cl_event *awaited UNUSED,
+                          cl_event *event UNUSED)
+{
+    memcpy(host, (char *)memory + offset, size);
+    return CL_SUCCESS;
+}
+
 static cl_int platform_ids(cl_uint room, cl_platform_id *ids, cl_uint *count)
 {
     static const struct _cl_icd_dispatch dispatch = { .clGetPlatformInfo = platform_info,
                                                       .clGetDeviceIDs = device_ids,
-                                                      .clGetDeviceInfo = device_info };
+                                                      .clGetDeviceInfo = device_info,
+                                                      .clCreateContext = create_context,
+                                                      .clCreateCommandQueue = create_queue,
+                                                      .clCreateBuffer = create_buffer,
+                                                      .clEnqueueWriteBuffer = write_buffer,
+                                                      .clEnqueueReadBuffer = read_buffer };
     static struct _cl_platform_id platform = { &dispatch };
     fake_crash_or_hang_if_asked();
     if (fake_has_fault("mismatch") || fake_has_fault("not-loaded"))

@@ -2,7 +2,7 @@
 #   rankgrid run builtin:reference-full.yaml
 rankgrid: 1
 name: reference-full
-include: [reference.yaml]
+include: [reference.yaml, gates/mpi.yaml]
 
 axes:
   cuda: auto
@@ -36,6 +36,12 @@ cases:
     <<: *program
     over: [mpi, ranks]
     command: ${build.dir}/collectives --calls neighbor --shapes open-grid,graph,dist-graph,dense-graph
+
+  neighbors-uneven:
+    <<: *program
+    over: [mpi, ranks]
+    tags: [neighbor-uneven]
+    command: ${build.dir}/collectives --calls neighbor --shapes uneven-graph
 
   nonbonded-threads:
     <<: *program

@@ -25,7 +25,7 @@ cases:
   collectives:
     <<: *program
     over: [mpi, transport, ranks]
-    command: ${build.dir}/collectives --calls bcast,allreduce,alltoall
+    command: ${build.dir}/collectives --calls bcast,allreduce,alltoall --forms blocking
 
   nonbonded:
     <<: *program

@@ -206,8 +206,8 @@ static void append_case_tallies(const Results *results, const Style *style, GStr
     Tally tally = { 0 };
     for (guint i = 0; i < results->entries->len; i++) {
         const Entry *entry = results->entries->pdata[i];
-        const Entry *next = i + 1 < results->entries->len ? results->entries->pdata[i + 1] : NULL;
         tally.cells[entry->verdict]++;
+        const Entry *next = i + 1 < results->entries->len ? results->entries->pdata[i + 1] : NULL;
         if (next && next->case_name == entry->case_name)
             continue;
         g_autofree char *name = text_one_line(entry->case_name);

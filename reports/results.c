@@ -128,7 +128,7 @@ static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long
         return false;
     }
     /* A last line without its end was cut off by a kill or a full disk, which is reported. */
-    if (!*kind && line[length - 1] == '\n')
+    if (!begins && !*kind && line[length - 1] == '\n')
         g_ptr_array_add(fold->run->problems,
                         g_strdup_printf("line %lu of the journal is damaged", number));
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)

@@ -10,7 +10,8 @@ enum { TEST_TIMEOUT_SECONDS = 60 };
 int main(void)
 {
     /* No unit test is among the slow ones. */
-    if (getenv("RANKGRID_TESTS") && strcmp(getenv("RANKGRID_TESTS"), "full") == 0)
+    const char *wanted = getenv("RANKGRID_TESTS");
+    if (wanted && strcmp(wanted, "full") == 0)
         return puts("1..0") < 0;
     TCase *tests = tcase_create("unit");
     tcase_set_timeout(tests, TEST_TIMEOUT_SECONDS);

@@ -43,11 +43,12 @@ compile_strictly() {
         ninja -C "$strict" --quiet
 }
 
+# One file at a time: given several, clang-tidy 14 reports faults that are not there.
 tidy() {
     python3 -c 'import json, sys
 for name in sorted({entry["file"] for entry in json.load(sys.stdin)}): print(name)' \
         <"$build/strict/compile_commands.json" | grep '\.c$' |
-        (cd "$build/strict" && xargs -n 8 -P "$(nproc)" clang-tidy --quiet -p . 2>/dev/null)
+        (cd "$build/strict" && xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p . 2>/dev/null)
 }
 
 check 'warnings as errors' compile_strictly

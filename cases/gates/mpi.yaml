@@ -5,6 +5,7 @@
 #   neighbor-high-degree     a topology in which a rank has more neighbours than there are ranks
 #   neighbor-small-periodic  MPI_Neighbor_alltoall, v or w on a periodic dimension of size 1 or 2
 #   ineighbor-small-periodic the same, nonblocking
+#   neighbor-uneven          MPI_Neighbor_alltoallw where degrees in and out differ
 #   reduce-in-place          MPI_Reduce in place, at a root other than 0
 #
 # cases/known/mpi.yaml has the measurements behind the second and the third.
@@ -45,3 +46,9 @@ gates:
     require: mpi.version != "4.0.2"
     reason: MPI_Reduce in place crashes above 2048 bytes at a root other than 0
     ticket: https://github.com/pmodels/mpich/issues/6540
+
+  # Source: `collectives --calls neighbor_alltoallw --shapes uneven-graph`, on the same releases.
+  - name: mpich-neighbor-uneven
+    when: mpi.name == "mpich" and "neighbor-uneven" in tags
+    require: mpi.version != "4.0.2"
+    reason: MPI_Neighbor_alltoallw reads out of bounds, then loses a block or hangs

@@ -118,12 +118,19 @@ static const json_t *stack_of_thread(const json_t *threads, gint64 tid)
     return NULL;
 }
 
+/* libdw cannot unwind from a PLT stub, where about one sample in a hundred finds a spinning rank.
+ */
+static bool is_unwound(const json_t *stack)
+{
+    return json_array_size(stack) > 1 || *text_of(json_array_get(stack, 0), "function");
+}
+
 static bool thread_moves(const json_t *samples, gint64 tid)
 {
     g_autoptr(GArray) moments = g_array_new(FALSE, FALSE, sizeof(Moment));
     for (size_t i = 0; i < json_array_size(samples); i++) {
         const json_t *stack = stack_of_thread(threads_of(samples, i), tid);
-        if (json_array_size(stack) == 0)
+        if (!is_unwound(stack))
             continue;
         Moment now = moment_of(stack);
         for (guint earlier = 0; earlier < moments->len; earlier++) {
@@ -184,8 +191,8 @@ Activity activity_judge(const json_t *samples)
                            .problem = problem };
     }
     const json_t *stack = latest_stack_in_call(samples);
-    if (!stack)
-        stack = json_object_get(json_array_get(threads, 0), "stack");
+    for (size_t sample = json_array_size(samples); sample-- > 0 && !is_unwound(stack);)
+        stack = json_object_get(json_array_get(threads_of(samples, sample), 0), "stack");
     if (any_thread_moves(samples, threads))
         return (Activity){ ACTIVITY_MOVING, stack };
     return (Activity){ is_sleeping(stack) ? ACTIVITY_SLEEPING : ACTIVITY_STUCK, stack };

@@ -69,8 +69,7 @@ static void ask_launcher(Probing *probing)
         value->mpi.compiler ? probing_resolve(probing, value->mpi.compiler, &failure) : NULL;
     char **launcher = failure ? NULL : find_launcher(probing, compiler, &failure);
     if (!launcher) {
-        facts_mark(value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN, "%s",
-                   failure->message);
+        probing_give_up(probing, failure);
         return;
     }
     probing->stack->launcher_words = launcher;

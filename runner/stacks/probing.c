@@ -45,6 +45,12 @@ char **probing_resolve(Probing *probing, const Command *command, GError **error)
     return arena_own(probing->arena, g_steal_pointer(&words), (GDestroyNotify)g_strfreev);
 }
 
+void probing_give_up(Probing *probing, const GError *error)
+{
+    bool absent = g_error_matches(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT);
+    facts_mark(probing->value->facts, absent ? ABSENT : BROKEN, "%s", error->message);
+}
+
 void probing_set_words(Probing *probing, const char *fact, char *const *words)
 {
     if (words[1])

@@ -38,6 +38,9 @@ void probing_start(Probing *probing, int slot, char *const *argv);
  * folder. NULL, with the reason in `error`, if the program is not there. */
 char **probing_resolve(Probing *probing, const Command *command, GError **error);
 
+/* Marks the value absent or broken, as the error says. */
+void probing_give_up(Probing *probing, const GError *error);
+
 /* One word is a text and several are a list. */
 void probing_set_words(Probing *probing, const char *fact, char *const *words);
 

@@ -36,8 +36,7 @@ static bool ask(Probing *probing, guint index)
     if (argv)
         probing_start(probing, 0, argv);
     else
-        facts_mark(value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN, "%s",
-                   failure->message);
+        probing_give_up(probing, failure);
     return argv != NULL;
 }
 

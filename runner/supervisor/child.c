@@ -78,7 +78,8 @@ static int execute(char **arguments)
         return errno;
     }
     int error = ENOENT;
-    for (const char *dir = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";; dir++) {
+    const char *search = getenv("PATH");
+    for (const char *dir = search ? search : "/usr/bin:/bin";; dir++) {
         int length = (int)strcspn(dir, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s%s%s", length, dir, length ? "/" : "", program);

@@ -18,10 +18,22 @@ static int local_ranks(const Cell *cell)
     return cell_value(cell, "mpi") || cell->test->launches_itself ? cell_count(cell, "ranks") : 1;
 }
 
+static bool is_dry_run(const Stacks *stacks, const Cell *cell)
+{
+    const Layout *layout = layout_of(stacks, cell);
+    return layout && layout->described;
+}
+
+bool plan_needs_device(const Stacks *stacks, const Cell *cell)
+{
+    const Value *gpu = cell_value(cell, "gpu");
+    return gpu && !value_is_none(gpu) && !is_dry_run(stacks, cell);
+}
+
 Assignment *plan_assignment(const Stacks *stacks, const Cell *cell, GError **error)
 {
     const Value *gpu = cell_value(cell, "gpu");
-    if (!gpu)
+    if (!gpu || is_dry_run(stacks, cell))
         return NULL;
     const CaseGpus *asked = &cell->test->gpus;
     g_autofree char **features = g_new0(char *, node_length(asked->features) + 1);
@@ -34,9 +46,9 @@ Assignment *plan_assignment(const Stacks *stacks, const Cell *cell, GError **err
 
 CoreRequest plan_cores(const Stacks *stacks, const Cell *cell)
 {
-    const Layout *layout = layout_of(stacks, cell);
-    if (layout && layout->described)
+    if (is_dry_run(stacks, cell))
         return (CoreRequest){ .cores = 1 };
+    const Layout *layout = layout_of(stacks, cell);
     const Placement *placement = layout ? &layout->placement : NULL;
     guint64 each = MAX(MAX(cell_count(cell, "threads"), cell->test->cores),
                        (int)placement_cores_per_rank(placement));
@@ -100,8 +112,7 @@ static void check_assignment(const Stacks *stacks, Planned *planned)
 static void check_devices(const Walk *walk, Planned *planned)
 {
     const Stacks *stacks = walk->stacks;
-    const Value *gpu = cell_value(planned->cell, "gpu");
-    if (!gpu || value_is_none(gpu))
+    if (!plan_needs_device(stacks, planned->cell))
         return;
     bool from_nvidia = stacks_device_pool(stacks, planned->cell) == stacks->devices;
     const Discovery *nvidia = stacks->nvidia;

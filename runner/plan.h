@@ -20,7 +20,8 @@ typedef bool (*PlanVisitor)(const Planned *planned, void *context, GError **erro
 bool plan_walk(const Stacks *stacks, const GPtrArray *only, guint64 limit, unsigned largest_share,
                PlanVisitor visit, void *context, GError **error);
 
-/* NULL without an error for a cell that has no `gpu` value. */
+bool plan_needs_device(const Stacks *stacks, const Cell *cell);
+/* NULL without an error for a dry run, or a cell that has no `gpu` value. */
 Assignment *plan_assignment(const Stacks *stacks, const Cell *cell, GError **error);
 CoreRequest plan_cores(const Stacks *stacks, const Cell *cell);
 

@@ -1,4 +1,4 @@
-# The bundle's own stacks, for --site. RANKGRID_BUNDLE is the folder that this file is in.
+# The bundle's own stacks, for --site. Its `rankgrid` sets RANKGRID_BUNDLE to this folder.
 rankgrid: 1
 
 axes:

@@ -40,7 +40,7 @@ install_rankgrid() {
     executable=$(find "$work/staging" -type f -path '*/bin/rankgrid')
     [ -n "$executable" ] || die "the build does not install bin/rankgrid"
     mv "${executable%/bin/rankgrid}" "$root"
-    mkdir -p "$root/lib" "$root/mpich" "$root/kernels" "$root/licenses"
+    mkdir -p "$root/lib" "$root/spare" "$root/mpich" "$root/kernels" "$root/licenses"
     [ -f "$root/share/rankgrid/cases/gpu.yaml" ] || die "the build's datadir must be share"
 }
 
@@ -74,16 +74,20 @@ elf_files() {
     find "$root/bin" "$root/libexec" "$root/mpich" "$root/kernels" "$root/lib" -type f ! -name '*.txt'
 }
 
-# The C and C++ run times stay the machine's own, since its drivers are built against them.
+# The C and C++ run times stay the machine's own, since its drivers are built against them. The
+# second is kept as a spare for a machine that has none.
 add_libraries() {
     elf_files | xargs -d '\n' ldd >"$work/ldd"
     if grep 'not found' "$work/ldd" >&2; then
         die "a library is missing on this machine"
     fi
     sed -n 's/^\t\(.*\) => \(.*\) (0x.*/\1 \2/p' "$work/ldd" | sort -u |
-        grep -Ev '^(lib(c|m|dl|rt|pthread|resolv|util|gcc_s|stdc\+\+)\.so|.*ld-linux)' >"$work/carried"
+        grep -Ev '^(lib(c|m|dl|rt|pthread|resolv|util)\.so|.*ld-linux)' >"$work/carried"
     while read -r name path; do
-        cp "$path" "$root/lib/$name"
+        case $name in
+        libstdc++.* | libgcc_s.*) cp "$path" "$root/spare/$name" ;;
+        *) cp "$path" "$root/lib/$name" ;;
+        esac
         add_license "$path"
     done <"$work/carried"
 }
@@ -96,9 +100,10 @@ point_at_libraries() {
     done
 }
 
-add_entry_point() {
+add_entry_points() {
     elf_files | xargs -d '\n' objdump -p | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V |
         tail -n 1 >"$root/least-glibc.txt"
+    install -m 755 "$tools/bundle-rankgrid.sh" "$root/rankgrid"
     install -m 755 "$tools/bundle-check.sh" "$root/check-gpus"
     cp "$tools/bundle-site.yaml" "$root/site.yaml"
     if [ -n "$nvcc" ]; then
@@ -111,7 +116,7 @@ add_mpi
 add_kernels
 add_libraries
 point_at_libraries
-add_entry_point
+add_entry_points
 
 archive=$out/rankgrid-bundle.tar.gz
 chmod -R a+rX "$root"

@@ -7,6 +7,7 @@ void layout_free(Layout *layout)
 {
     g_clear_pointer(&layout->described, topology_free);
     g_clear_pointer(&layout->hosts, g_ptr_array_unref);
+    g_clear_pointer(&layout->by_width, g_hash_table_unref);
     g_free(layout);
 }
 
@@ -47,6 +48,8 @@ Layout *layout_read(const Suite *suite, const Value *value, GError **error)
         !read_word(settings->bind_to, "value of bind_to", placement_bind_to_names, &bind_to, error))
         return NULL;
     layout->placement = (Placement){ map_by, (unsigned)settings->cores_per_rank, bind_to };
+    if (!settings->cores_per_rank)
+        layout->by_width = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     if (!settings->topology != !settings->hosts) {
         fail_at(error, value->position, "a dry run needs both 'topology' and 'hosts'");
         return NULL;
@@ -59,7 +62,18 @@ Layout *layout_read(const Suite *suite, const Value *value, GError **error)
 const Layout *layout_of(const Stacks *stacks, const Cell *cell)
 {
     const Stack *stack = stacks_get(stacks, cell_value(cell, "placement"));
-    return stack ? stack->layout : NULL;
+    const Layout *layout = stack ? stack->layout : NULL;
+    if (!layout || !layout->by_width)
+        return layout;
+    unsigned width = (unsigned)MAX(cell_count(cell, "threads"), cell->test->cores);
+    Layout *copy = g_hash_table_lookup(layout->by_width, GUINT_TO_POINTER(width));
+    if (!copy) {
+        copy = g_new(Layout, 1);
+        *copy = *layout;
+        copy->placement.cores_per_rank = width;
+        g_hash_table_insert(layout->by_width, GUINT_TO_POINTER(width), copy);
+    }
+    return copy;
 }
 
 const PlacementDialect *layout_dialect(const Stacks *stacks, const Cell *cell)

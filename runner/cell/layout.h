@@ -9,6 +9,7 @@ typedef struct Layout {
     Placement placement;
     Topology *described; /* both are set for a dry run, and NULL otherwise */
     GPtrArray *hosts;
+    GHashTable *by_width; /* copies with `cores_per_rank` filled in; NULL if the value gives it */
 } Layout;
 
 /* Fails, with the place, for a mistake in the value. */
@@ -16,7 +17,8 @@ Layout *layout_read(const Suite *suite, const Value *value, GError **error);
 void layout_free(Layout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
 
-/* NULL if the cell has none, or its value asks for nothing. */
+/* NULL if the cell has none, or its value asks for nothing. Without `cores_per_rank`, each rank has
+ * the cores that the cell's `threads` and its case's `cores` ask for. */
 const Layout *layout_of(const Stacks *stacks, const Cell *cell);
 
 /* NULL if the cell has no MPI, or one whose words for placing ranks are not known. */

@@ -200,17 +200,11 @@ static bool advance_next(Dispatch *dispatch)
     return true;
 }
 
-static bool needs_device(const Cell *cell)
-{
-    const Value *gpu = cell_value(cell, "gpu");
-    return gpu && !value_is_none(gpu);
-}
-
 static Readiness readiness(const void *item, void *context)
 {
     const Dispatch *dispatch = context;
     const Cell *cell = ((const Ticket *)item)->planned.cell;
-    if (dispatch->next && needs_device(cell))
+    if (dispatch->next && plan_needs_device(dispatch->stacks, cell))
         return NEEDS_DEVICE;
     CoreRequest request = plan_cores(dispatch->stacks, cell);
     return core_pool_has_room(dispatch->cores, &request) ? READY : NEEDS_CORES;
@@ -230,7 +224,7 @@ static bool seat_one(Dispatch *dispatch)
                                     record_text(seat->record, "id"), &error);
     if (error) {
         refuse(seat, error);
-    } else if (needs_device(ticket->planned.cell)) {
+    } else if (plan_needs_device(dispatch->stacks, ticket->planned.cell)) {
         dispatch->next = seat;
     } else {
         if (seat->tenancy)

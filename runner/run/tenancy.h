@@ -7,7 +7,7 @@
 
 typedef struct Tenancy Tenancy;
 
-/* NULL without an error for a cell that has no `gpu` value. */
+/* NULL without an error for a dry run, or a cell that has no `gpu` value. */
 Tenancy *tenancy_request(const Stacks *stacks, const Cell *cell, const char *id, GError **error);
 void tenancy_free(Tenancy *tenancy);
 

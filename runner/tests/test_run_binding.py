@@ -136,6 +136,23 @@ def test_ranks_are_bound_as_the_placement_says(project, two_cores, mpi):
     assert [line.rpartition(": ")[2].count("B") for line in drawn] == [1, 1]
 
 
+def test_a_rank_is_bound_to_a_core_for_each_thread_unless_told(project, two_cores, mpi):
+    run = project.run(
+        f"""
+        axes:
+          mpi: [{mpi}]
+          threads: [2]
+          placement: {{bound: {{bind_to: core}}, narrow: {{cores_per_rank: 1}}}}
+        cases: {{where: {{command: "${{suite.dir}}/cpus"}}}}
+        """,
+        "-j2",
+        **on(two_cores),
+    )
+    assert run.status == 0
+    assert cpus_of_ranks(run, run.cell(placement="bound")) == [set(two_cores)]
+    assert len(cpus_of_ranks(run, run.cell(placement="narrow"))[0]) == 1
+
+
 def run_rebound(project, mpi, ranks, cpu, usable):
     """An MPI program whose ranks a wrapper moves to one CPU, after the launcher has bound them."""
     project.write("joins.c", JOINS_MPI)
@@ -175,6 +192,7 @@ def dry_run(project, mpi, topology):
         axes:
           mpi: [{mpi}]
           ranks: [8]
+          gpu: [exclusive]    # the devices are those of the other machine too
           placement:
             even: {{{machine}, hosts: "a:4,b:4"}}
             overloaded: {{{machine}, hosts: "a:8,b:8"}}

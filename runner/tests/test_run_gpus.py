@@ -305,9 +305,9 @@ def test_four_instances_take_turns_across_two_runs_and_two_users(project_of):
     (common / "turns").chmod(0o666)
     env = {"RANKGRID_LOCK_DIR": str(common / "locks"), "POCL_DEVICES": "pthread pthread"}
     # The first instance stays until the other user's run is seen to wait for it.
-    for name, project in zip("ab", projects, strict=True):
+    for name, copies, project in zip("ab", ([1, 2, 3], [1]), projects, strict=True):
         project.suite(f"""
-            axes: {{opencl: [pocl], gpu: ["1"], copy: [1, 2]}}
+            axes: {{opencl: [pocl], gpu: ["1"], copy: {copies}}}
             cases:
               work:
                 cwd: {common}
@@ -326,7 +326,8 @@ def test_four_instances_take_turns_across_two_runs_and_two_users(project_of):
     assert f"held by root (pid {first.pid}: work:copy=1" in waiting
     assert [cell["verdict"] for run in runs for cell in run.cells] == ["pass"] * 4
     turns = (common / "turns").read_text().split()
-    assert turns == [f"{way}-{name}" for name in "aabb" for way in ("in", "out")]
+    # The first run had one cell in the queue already, and its third had to let the newcomer pass.
+    assert turns == [f"{way}-{name}" for name in "aaba" for way in ("in", "out")]
 
 
 def test_slots_let_cells_share_a_device_and_the_record_says_with_whom(no_gpu):
@@ -539,7 +540,7 @@ def test_each_toolkit_builds_the_kernels_without_a_gpu(no_gpu, both_mpis):
 
 
 def make_bare_root(root):
-    """A shell, a few of its tools, and the C and C++ run times."""
+    """A shell, a few of its tools, and the C library."""
     tools = ["sh", "cat", "dirname", "echo", "ln", "readlink", "sleep", "sort", "true"]
     for folder in ("bin", "dev", "proc", "sys", "tmp"):
         (root / folder).mkdir(parents=True)
@@ -549,8 +550,8 @@ def make_bare_root(root):
         linked = subprocess.check_output(["ldd", shutil.which(tool)], text=True)
         libraries.update(map(Path, re.findall(r"(/\S+) \(0x", linked)))
     (libc,) = (library for library in libraries if library.name == "libc.so.6")
-    runtimes = ["libm.so.6", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6"]
-    for library in libraries | {libc.parent / name for name in runtimes}:
+    parts = ["libm.so.6", "libresolv.so.2"]
+    for library in libraries | {libc.parent / name for name in parts}:
         copy = root / library.relative_to("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, copy)
@@ -607,9 +608,8 @@ def test_the_bundle_runs_on_a_bare_machine_and_is_red_without_a_gpu(tmp_path):
     reference = run_in_root(
         root,
         "reference",
-        *("/moved/bin/rankgrid", "run", "--reference", "--site", "/moved/site.yaml"),
+        *("/moved/rankgrid", "run", "--reference", "--site", "/moved/site.yaml"),
         *("--only", 'case in ["nonbonded", "collectives"] and ranks == 2 and transport == "shm"'),
-        RANKGRID_BUNDLE="/moved",
     )
     assert [cell["verdict"] for cell in reference.cells] == ["pass", "pass"]
     assert {cell["proofs"]["world"] for cell in reference.cells} == {"proven"}

@@ -36,11 +36,11 @@ static void ask_nvcc(Probing *probing)
 {
     g_autoptr(GError) failure = NULL;
     const char *nvcc = find_nvcc(probing, &failure);
-    if (nvcc)
-        probing_start(probing, 0, (char *const[]){ (char *)nvcc, "--version", NULL });
-    else
+    if (failure)
         facts_mark(probing->value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN,
                    "%s", failure->message);
+    else
+        probing_start(probing, 0, (char *const[]){ (char *)nvcc, "--version", NULL });
 }
 
 static void read_nvcc(Probing *probing)

@@ -138,6 +138,10 @@ static int compare_axis_names(const void *a, const void *b)
 
 void axes_read(Reader *reader, Node *root, const SuiteSource *source)
 {
+    /* A gate on a misspelt library would never apply. */
+    for (const char *const *name = WORDS("openmpi", "mpich", "intelmpi", "mvapich", "cray-mpich");
+         *name; name++)
+        spelling_add(reader->suite, "mpi.name", *name);
     Node *axes = node_get(root, "axes");
     for (guint i = 0; i < node_length(axes) && !reader->error; i++) {
         Node *name = node_key(axes, i);

@@ -1,5 +1,6 @@
 #include "matrix/references.h"
 #include "matrix/sections.h"
+#include "matrix/suite_limits.h"
 
 #include <string.h>
 
@@ -157,9 +158,11 @@ static void settle_over(Reader *reader, Build *build, bool stated)
 
 static void inherit_over(const Suite *suite, Build *build)
 {
+    g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
+    reaches(build, NULL, needed);
     for (guint i = 0; i < suite->builds->len; i++) {
         const Build *other = suite->builds->pdata[i];
-        if (other->predefined || !build_reaches(build, other))
+        if (other->predefined || !g_hash_table_contains(needed, other))
             continue;
         for (guint axis = 0; axis < suite->axes->len; axis++)
             build->over[axis] |= other->over[axis];
@@ -170,6 +173,11 @@ void builds_read(Reader *reader, const Node *root, const char *data_dir)
 {
     const Node *builds = node_get(root, "builds");
     const GPtrArray *all = reader->suite->builds;
+    if (node_length(builds) > LIMIT_BUILDS) {
+        reader_fail(reader, node_key(builds, LIMIT_BUILDS)->position,
+                    "more builds than the limit of %d", LIMIT_BUILDS);
+        return;
+    }
     for (guint i = 0; i < node_length(builds); i++)
         new_build(reader, node_key(builds, i)->text, node_key(builds, i)->position);
     if (!node_get(builds, kernels_name))

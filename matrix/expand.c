@@ -18,7 +18,7 @@ typedef struct {
     void *context;
     double count;
     double limit;
-    guint64 steps;
+    int misses;
     GError **error;
 } Walk;
 
@@ -30,7 +30,8 @@ static bool descend(Walk *walk, guint depth);
 static const Value *settled_value(const Cell *cell, const Axis *axis)
 {
     const Axis *configs = cell->suite->configs;
-    const Value *config = configs && axis != configs ? cell->values[configs->index] : NULL;
+    const Value *config =
+        configs && axis->index != configs->index ? cell->values[configs->index] : NULL;
     if (config && config->chosen[axis->index])
         return config->chosen[axis->index];
     return cell->test->varied[axis->index] ? NULL : axis->values->pdata[0];
@@ -57,6 +58,17 @@ static bool add_to_count(Walk *walk, guint depth)
                    "with the case %s the suite has %.15g cells or more, above the limit of %.0f; "
                    "narrow it with 'over', 'where' or --only",
                    walk->cell->test->name, walk->count, walk->limit);
+}
+
+static bool add_miss(Walk *walk)
+{
+    int limit = walk->visit ? LIMIT_MISSES_VISITING : LIMIT_MISSES_COUNTING;
+    if (++walk->misses <= limit)
+        return true;
+    return fail_at(walk->error, walk->cell->test->position,
+                   "finding the cells of %s passes the limit of %d combinations ruled out one by "
+                   "one; narrow its 'over'",
+                   walk->cell->test->name, limit);
 }
 
 static Standing judge_failure(Walk *walk, const Condition *condition, GError *failure,
@@ -122,20 +134,13 @@ static bool descend(Walk *walk, guint depth)
     g_autoptr(GError) doubt = NULL;
     Standing standing = walk->conditions->len ? test_conditions(walk, depth, &doubt) : ALL_MET;
     if (standing == RULED_OUT || standing == FAILED)
-        return standing == RULED_OUT;
+        return standing == RULED_OUT && add_miss(walk);
     bool leaf = depth == walk->axes->len;
     if (walk->visit && leaf)
         return walk->visit(walk->cell, doubt, walk->context, walk->error);
     if (!walk->visit && standing == ALL_MET &&
         (leaf || walk->axes->pdata[depth] != walk->cell->suite->configs))
         return add_to_count(walk, depth);
-    if (standing == OPEN)
-        walk->steps += varied_count(walk->axes->pdata[depth]);
-    if (walk->steps > LIMIT_EXPANSION_STEPS)
-        return fail_at(walk->error, walk->cell->test->position,
-                       "finding the cells of %s passes the limit of %d combinations tried; narrow "
-                       "its 'over'",
-                       walk->cell->test->name, LIMIT_EXPANSION_STEPS);
     return bind_each_value(walk, depth);
 }
 

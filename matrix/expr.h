@@ -22,6 +22,6 @@ typedef struct {
 
 Expr *expr_parse(Arena *arena, const Node *scalar, GHashTable *names, GError **error);
 
-/* Fails as the scope does, or with INVALID when values cannot be compared as written. While names
- * are UNBOUND the answer is still given if they cannot change it. */
+/* Fails as the scope does, or with INVALID when values cannot be compared as written. Where names
+ * have no value the answer is still given if they cannot change it. */
 bool expr_test(const Expr *expr, const Scope *scope, bool *holds, GError **error);

@@ -2,6 +2,8 @@
 #include "matrix/scalar.h"
 #include "matrix/version.h"
 
+#include <string.h>
+
 typedef struct {
     Arena *arena;
     Expr *expr;
@@ -13,7 +15,7 @@ static bool check_condition(Checker *checker, Term *term);
 bool term_is_version(const Term *term)
 {
     return term->kind == TERM_AS_VERSION ||
-           (term->kind == TERM_NAME && version_is_named(term->text));
+           (term->kind == TERM_NAME && strchr(term->text, '.') && version_is_named(term->text));
 }
 
 static bool is_literal(const Term *term)

@@ -53,22 +53,23 @@ static bool read_version(const Operand *operand, Version *version, GError **erro
            fail_unreadable(operand, "a version", error);
 }
 
-static bool calculate(const Term *term, const Scope *scope, Operand *result, GError **error)
+static bool calculate(const Term *term, const Scope *scope, double *number, GError **error)
 {
-    Operand operand;
+    /* Sums within sums are never spelt out, which would take most of the time. */
+    if (term->kind > TERM_REMAINDER) {
+        Operand operand;
+        return evaluate(term, scope, &operand, error) && read_number(&operand, number, error);
+    }
     double a = 0, b = 0;
-    if (!evaluate(term->left, scope, &operand, error) || !read_number(&operand, &a, error) ||
-        !evaluate(term->right, scope, &operand, error) || !read_number(&operand, &b, error))
+    if (!calculate(term->left, scope, &a, error) || !calculate(term->right, scope, &b, error))
         return false;
     if (b == 0 && (term->kind == TERM_DIVIDE || term->kind == TERM_REMAINDER))
         return fail_at(error, term->right->position, "division by zero");
-    double number = term->kind == TERM_ADD        ? a + b
-                    : term->kind == TERM_SUBTRACT ? a - b
-                    : term->kind == TERM_MULTIPLY ? a * b
-                    : term->kind == TERM_DIVIDE   ? a / b
-                                                  : fmod(a, b);
-    result->reading = AS_NUMBER;
-    result->fact.text = scalar_format_number(number, result->computed);
+    *number = term->kind == TERM_ADD        ? a + b
+              : term->kind == TERM_SUBTRACT ? a - b
+              : term->kind == TERM_MULTIPLY ? a * b
+              : term->kind == TERM_DIVIDE   ? a / b
+                                            : fmod(a, b);
     return true;
 }
 
@@ -91,8 +92,14 @@ static bool evaluate(const Term *term, const Scope *scope, Operand *operand, GEr
         operand->reading = term->kind == TERM_AS_VERSION ? AS_VERSION : AS_NUMBER;
         return true;
     default:
-        return calculate(term, scope, operand, error);
+        break;
     }
+    double number = 0;
+    if (!calculate(term, scope, &number, error))
+        return false;
+    operand->reading = AS_NUMBER;
+    operand->fact.text = scalar_format_number(number, operand->computed);
+    return true;
 }
 
 static bool satisfies(TermKind kind, int order)
@@ -136,26 +143,31 @@ static bool compare_plain(TermKind kind, const Operand *a, const Operand *b, boo
                           GError **error)
 {
     bool equality = kind == TERM_EQUAL || kind == TERM_UNEQUAL;
-    double number;
-    if (equality && ((a->reading == AS_TEXT && b->reading == AS_TEXT) || !is_number(a, &number) ||
-                     !is_number(b, &number))) {
+    double left = 0, right = 0;
+    bool are_numbers = !(equality && a->reading == AS_TEXT && b->reading == AS_TEXT) &&
+                       is_number(a, &left) && is_number(b, &right);
+    if (equality && !are_numbers) {
         *holds = satisfies(kind, strcmp(a->fact.text, b->fact.text));
         return true;
     }
-    bool as_versions = false;
-    bool are_versions = compare_versions(kind, a, b, &as_versions, NULL);
-    if (are_versions && !(is_number(a, &number) && is_number(b, &number))) {
-        *holds = as_versions;
-        return true;
-    }
-    if (!compare_numbers(kind, a, b, holds, error))
-        return false;
-    if (are_versions && as_versions != *holds)
+    if (!are_numbers)
+        return compare_versions(kind, a, b, holds, NULL) ||
+               compare_numbers(kind, a, b, holds, error);
+    *holds = satisfies(kind, (left > right) - (left < right));
+    bool dotted = strchr(a->fact.text, '.') || strchr(b->fact.text, '.'), as_versions = false;
+    if (dotted && compare_versions(kind, a, b, &as_versions, NULL) && as_versions != *holds)
         return fail_at(error, a->term->position,
                        "%s and %s compare differently as numbers and as versions; say which with "
                        "number(...) or version(...)",
                        a->fact.text, b->fact.text);
     return true;
+}
+
+/* An axis may be called `conversion`, or hold `latest`, so its name is only a hint. */
+static bool is_version_axis(const Operand *operand)
+{
+    return operand->reading == AS_TEXT && operand->term->kind == TERM_NAME &&
+           version_is_named(operand->term->text);
 }
 
 static bool compare(TermKind kind, const Operand *a, const Operand *b, bool *holds, GError **error)
@@ -169,6 +181,8 @@ static bool compare(TermKind kind, const Operand *a, const Operand *b, bool *hol
         return compare_versions(kind, a, b, holds, error);
     if (a->reading == AS_NUMBER || b->reading == AS_NUMBER)
         return compare_numbers(kind, a, b, holds, error);
+    if ((is_version_axis(a) || is_version_axis(b)) && compare_versions(kind, a, b, holds, NULL))
+        return true;
     return compare_plain(kind, a, b, holds, error);
 }
 
@@ -216,13 +230,15 @@ static bool test_has(const Term *term, const Scope *scope, bool *holds, GError *
     return false;
 }
 
+/* A side that cannot be known does not matter if the other one decides. Otherwise the answer would
+ * depend on the order of the two sides, and on the order in which expansion binds the axes. */
 static bool test_connective(const Term *term, const Scope *scope, bool *holds, GError **error)
 {
     bool deciding = term->kind == TERM_OR;
     g_autoptr(GError) failure = NULL;
     if (test(term->left, scope, holds, &failure))
         return *holds == deciding || test(term->right, scope, holds, error);
-    if (failure->code == MATRIX_ERROR_UNBOUND && test(term->right, scope, holds, NULL) &&
+    if (failure->code != MATRIX_ERROR_INVALID && test(term->right, scope, holds, NULL) &&
         *holds == deciding)
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));

@@ -49,11 +49,18 @@ static Position here(Parser *parser)
     return node_position_at(parser->scalar, (size_t)(parser->cursor - parser->scalar->text));
 }
 
+/* "in-place" and "not-pinned" are names, not keywords. */
+static bool continues_name(const char *text)
+{
+    return is_name_byte(text[0]) || (text[0] == '-' && g_ascii_isalpha(text[1]));
+}
+
 static bool accept(Parser *parser, const char *token)
 {
     const char *start = parser->cursor + strspn(parser->cursor, " \t\r\n");
     size_t length = strlen(token);
-    if (strncmp(start, token, length) != 0 || (is_name_byte(*token) && is_name_byte(start[length])))
+    if (strncmp(start, token, length) != 0 ||
+        (is_name_byte(*token) && continues_name(start + length)))
         return false;
     parser->cursor = start + length;
     return true;

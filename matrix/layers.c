@@ -78,6 +78,9 @@ static void merge_entry(Layers *layers, Node *section, Node *entry)
         section->items->pdata[i] = entry;
         return;
     }
+    if (node_length(section) >= LIMIT_RULES)
+        reader_fail(layers->reader, entry->position, "more entries than the limit of %d",
+                    LIMIT_RULES);
     g_ptr_array_add(section->items, entry);
 }
 

@@ -95,7 +95,7 @@ GHashTable *names_for_conditions(Arena *arena, const Node *root)
 GHashTable *names_for_templates(Arena *arena, const Node *root, Place place)
 {
     GHashTable *names = axes_and_facts(arena, root);
-    for (Place earlier = 0; earlier <= place; earlier++)
+    for (Place earlier = 0; earlier <= place && earlier < PLACE_COUNT; earlier++)
         add_all(names, template_names[earlier]);
     if (place >= PLACE_BUILD) {
         add_keys(arena, names, "builds", node_get(root, "builds"), ".dir");

@@ -54,11 +54,29 @@ static yaml_mark_t mark_at_offset(const char *text, size_t offset)
     return mark;
 }
 
-static const char *hint_at(const char *text, yaml_mark_t mark)
+/* Text pasted from a web page has these, and libyaml stumbles only further on. */
+static const char *hint_about_spaces(Arena *arena, const char *text, yaml_mark_t mark)
 {
+    const char *end = text;
+    for (size_t line = 0; line <= mark.line && end; line++)
+        end = strchr(end + (line > 0), '\n');
+    const char *space = g_strrstr_len(text, end ? end - text : -1, "\u00a0");
+    size_t line = space ? mark_at_offset(text, (size_t)(space - text)).line : 0;
+    if (!space || line + 1 < mark.line)
+        return NULL;
+    return arena_printf(arena, "; line %zu has a no-break space, which is not a blank", line + 1);
+}
+
+static const char *hint_at(Arena *arena, const char *text, yaml_mark_t mark)
+{
+    const char *about_spaces = hint_about_spaces(arena, text, mark);
+    if (about_spaces)
+        return about_spaces;
     if (mark.index >= (size_t)g_utf8_strlen(text, -1))
         return "";
     const char *place = g_utf8_offset_to_pointer(text, (glong)mark.index);
+    if (g_str_has_prefix(place, "```"))
+        return "; remove this Markdown fence";
     if (*place == '\t')
         return "; indent with spaces, not tabs";
     if (*place == '{' && place > text && place[-1] == '$')
@@ -85,7 +103,7 @@ static bool advance(Parser *parser)
                                              : g_strdup("");
     return fail_at(parser->error, position_of(parser, yaml->problem_mark), "not valid YAML: %s%s%s",
                    yaml->problem ? yaml->problem : "out of memory", context,
-                   hint_at(parser->text, yaml->problem_mark));
+                   hint_at(parser->arena, parser->text, yaml->problem_mark));
 }
 
 static bool grow(Parser *parser, Size size, int depth)

@@ -1,5 +1,6 @@
 #include "matrix/scalar.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -53,6 +54,12 @@ static bool parse_unsigned(char *text, double *number)
 
 bool scalar_parse_number(const char *text, double *number)
 {
+    /* Conditions read small whole numbers by the million. */
+    size_t whole = strspn(text, digits);
+    if (whole > 0 && whole <= DBL_DIG && text[whole] == '\0') {
+        *number = (double)g_ascii_strtoull(text, NULL, 10);
+        return true;
+    }
     g_autofree char *copy = g_strdup(text);
     char *rest = g_strstrip(copy);
     bool negative = *rest == '-' || g_str_has_prefix(rest, unicode_minus);

@@ -11,9 +11,13 @@ enum {
     LIMIT_EXPRESSION_BYTES = 64 * 1024,
     LIMIT_AXES = 256,
     LIMIT_AXIS_VALUES = 60000,
+    LIMIT_BUILDS = 1000,
+    LIMIT_RULES = 10000, /* each of exclude, gates and known */
     LIMIT_RANKS = 65536,
     LIMIT_CELLS_LISTED = 10 * 1000 * 1000,
     LIMIT_CELLS_RUN = 1000 * 1000,
-    /* Combinations tried while conditions are still undecided. */
-    LIMIT_EXPANSION_STEPS = 20 * 1000 * 1000,
+    /* Combinations that conditions rule out one by one: of the axes that they name, which counting
+     * takes first, and of all axes in their order. */
+    LIMIT_MISSES_COUNTING = 1000 * 1000,
+    LIMIT_MISSES_VISITING = 20 * 1000 * 1000,
 };

@@ -46,16 +46,23 @@ static bool check_name(GHashTable *names, const char *name, Position position, G
     return names_check(names, name, position, error);
 }
 
-static bool add_reference(Arena *arena, Template *template, char *inside, Position position,
-                          GHashTable *names, GError **error)
+/* Leaves the name alone in `inside`. Returns the default, or NULL. */
+static const char *split_fallback(char *inside)
 {
     char *fallback = strstr(inside, ":-");
     if (fallback) {
         *fallback = '\0';
         fallback += strlen(":-");
     }
+    g_strstrip(inside);
+    return fallback;
+}
+
+static bool add_reference(Arena *arena, Template *template, const char *name, const char *fallback,
+                          Position position, GHashTable *names, GError **error)
+{
     Reference *reference = arena_new0(arena, Reference);
-    *reference = (Reference){ arena_strdup(arena, g_strstrip(inside)), position, fallback != NULL };
+    *reference = (Reference){ arena_strdup(arena, name), position, fallback != NULL };
     g_ptr_array_add(template->references, reference);
     add_piece(arena, template, reference->name, fallback)->position = position;
     return check_name(names, reference->name, position, error);
@@ -81,12 +88,17 @@ Template *template_parse(Arena *arena, const Node *scalar, GHashTable *names, GE
         }
         g_autofree char *inside = g_strndup(c + 2, (gsize)(end - c - 2));
         c = end;
+        if (strstr(inside, "${")) {
+            fail_at(error, position, "one ${...} cannot stand inside another");
+            return NULL;
+        }
+        const char *fallback = split_fallback(inside);
         if (g_str_equal(inside, "file.dir")) {
             append_file_dir(literal, position.file);
             continue;
         }
         flush_literal(arena, template, literal);
-        if (!add_reference(arena, template, inside, position, names, error))
+        if (!add_reference(arena, template, inside, fallback, position, names, error))
             return NULL;
     }
     flush_literal(arena, template, literal);

@@ -1,5 +1,6 @@
 #include "matrix/values.h"
 
+#include "matrix/sections.h"
 #include "matrix/suite_limits.h"
 #include "matrix/version.h"
 
@@ -9,8 +10,14 @@ static Tuning read_tuning(Reader *reader, const Node *settings)
 {
     const Node *args = node_get(settings, "launcher_args");
     bool none = args && args->kind == NODE_LIST && node_length(args) == 0;
-    return (Tuning){ read_env(reader, settings, PLACE_CELL),
-                     none ? NULL : read_command(reader, args, "launcher_args", PLACE_CELL) };
+    Tuning tuning = { read_env(reader, settings, PLACE_CELL) };
+    if (args && !none)
+        tuning.launcher_args = read_command(reader, args, "launcher_args", PLACE_CELL);
+    for (const char *const *name = WORDS("rank", "device", "devices", "mpi.launch"); *name; name++)
+        if (args && command_uses(tuning.launcher_args, *name))
+            reader_fail(reader, args->position, "'%s' has no value until the launcher has started",
+                        *name);
+    return tuning;
 }
 
 static void read_mpi(Reader *reader, Value *value, const Node *settings)
@@ -20,7 +27,7 @@ static void read_mpi(Reader *reader, Value *value, const Node *settings)
     mpi->compiler = read_command(reader, node_get(settings, "compiler"), "compiler", PLACE_PROBE);
     mpi->kind = read_scalar(reader, node_get(settings, "kind"), "kind");
     mpi->ranks_args =
-        read_command(reader, node_get(settings, "ranks_args"), "ranks_args", PLACE_CELL);
+        read_command(reader, node_get(settings, "ranks_args"), "ranks_args", PLACE_PROBE);
     mpi->rank_variable = read_text(reader, settings, "rank_variable");
     mpi->transports = arena_table(reader->arena);
     const Node *transports = read_map(reader, node_get(settings, "transports"), "transports");
@@ -99,6 +106,8 @@ static void read_fact(Reader *reader, Value *value, const char *name, const Node
         facts_set_list(value->facts, name, list);
         return;
     }
+    if (g_str_equal(name, "mpi.name"))
+        spelling_add(reader->suite, name, node->text);
     Version version;
     if (!version_is_named(name) || version_parse(node->text, &version))
         facts_set(value->facts, name, node->text);

@@ -4,6 +4,9 @@
 
 enum { MOST_DIGITS = 18 };
 
+/* Intel writes 2019.9 as "2019 Update 9". */
+static const char update_word[] = " Update ";
+
 /* A name comes before its own prefixes. */
 static const struct {
     const char *name;
@@ -28,7 +31,7 @@ static void take_stage(const char **cursor, Version *version)
 {
     bool separated = **cursor && strchr("-._~", **cursor);
     const char *word = *cursor + separated;
-    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
+    for (size_t i = 0; *word && i < G_N_ELEMENTS(stages); i++) {
         size_t length = strlen(stages[i].name);
         if (g_ascii_strncasecmp(word, stages[i].name, length) != 0)
             continue;
@@ -99,7 +102,8 @@ static bool is_announced(const char *output, const char *start, const char *end)
 {
     if (g_ascii_isalnum(*end))
         return false;
-    if (follows_word(output, start, "version") || follows_word(output, start, "release"))
+    if (follows_word(output, start, "version") || follows_word(output, start, "release") ||
+        g_str_has_prefix(end, update_word))
         return true;
     if (start > output && g_ascii_tolower(start[-1]) == 'v')
         return start - 1 == output || !g_ascii_isalnum(start[-2]);
@@ -130,8 +134,8 @@ char *version_find(const char *output)
         bool dotted = after_whole[0] == '.' && g_ascii_isdigit(after_whole[1]);
         if (end &&
             (dotted ? !is_in_file_name(output, start, end) : is_announced(output, start, end))) {
-            /* Intel writes 2019.9 as "2019 Update 9". */
-            const char *update = g_str_has_prefix(end, " Update ") ? end + strlen(" Update ") : "";
+            const char *update =
+                g_str_has_prefix(end, update_word) ? end + strlen(update_word) : "";
             int update_length = (int)strspn(update, "0123456789");
             return g_strdup_printf("%.*s%s%.*s", (int)(end - start), start,
                                    update_length ? "." : "", update_length, update);

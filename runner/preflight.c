@@ -14,7 +14,7 @@ static const char *const own_variables[] = { "TMPDIR",   "RANKGRID_", "OMP_NUM_T
 struct Preflight {
     const Stacks *stacks;
     const Case *test;
-    GHashTable *seen;      /* the values checked with that case */
+    GHashTable *seen;      /* the values and builds checked with that case */
     GHashTable *variables; /* all that the suite sets anywhere */
 };
 
@@ -29,6 +29,16 @@ static void add_variables(Preflight *preflight, const GPtrArray *env)
     }
 }
 
+static void add_value_variables(Preflight *preflight, const Value *value)
+{
+    add_variables(preflight, value->tuning.env);
+    if (!value->mpi.transports)
+        return;
+    g_autoptr(GList) transports = g_hash_table_get_values(value->mpi.transports);
+    for (const GList *link = transports; link; link = link->next)
+        add_variables(preflight, ((const Tuning *)link->data)->env);
+}
+
 Preflight *preflight_new(const Stacks *stacks)
 {
     const Suite *suite = stacks->suite;
@@ -38,7 +48,7 @@ Preflight *preflight_new(const Stacks *stacks)
     for (guint i = 0; i < suite->axes->len; i++) {
         const GPtrArray *values = ((const Axis *)suite->axes->pdata[i])->values;
         for (guint j = 0; j < values->len; j++)
-            add_variables(preflight, ((const Value *)values->pdata[j])->tuning.env);
+            add_value_variables(preflight, values->pdata[j]);
     }
     for (guint i = 0; i < suite->cases->len; i++)
         add_variables(preflight, ((const Case *)suite->cases->pdata[i])->env);
@@ -81,6 +91,16 @@ static bool check_variables(const Preflight *preflight, GPtrArray *taken, GError
     return true;
 }
 
+static bool check_build(const Preflight *preflight, const Build *build, GError **error)
+{
+    if (!build || !g_hash_table_add(preflight->seen, (Build *)build))
+        return true;
+    for (guint i = 0; i < build->needs->len; i++)
+        if (!check_build(preflight, build->needs->pdata[i], error))
+            return false;
+    return check_variables(preflight, references_of_build(build), error);
+}
+
 static bool check_case(const Preflight *preflight, const Case *test, GError **error)
 {
     for (guint i = 0; i < node_length(test->gpus.features); i++) {
@@ -90,7 +110,15 @@ static bool check_case(const Preflight *preflight, const Case *test, GError **er
                                 (const char *const[]){ "fp64", "fp16", "cl_EXTENSION", NULL });
     }
     return check_variables(preflight, references_of_case(test), error) &&
-           (!test->build || check_variables(preflight, references_of_build(test->build), error));
+           check_build(preflight, test->build, error);
+}
+
+static const Reference *reference_to_build(const GPtrArray *references)
+{
+    for (guint i = 0; i < references->len; i++)
+        if (g_str_equal(((const Reference *)references->pdata[i])->name, "build.dir"))
+            return references->pdata[i];
+    return NULL;
 }
 
 static bool check_value(const Preflight *preflight, const Cell *cell, const Value *value,
@@ -98,8 +126,13 @@ static bool check_value(const Preflight *preflight, const Cell *cell, const Valu
 {
     GPtrArray *references = references_of_value(value);
     const Reference *outside = reference_outside(cell->suite, references, cell->test->over);
+    const Reference *unbuilt = cell->test->build ? NULL : reference_to_build(references);
     if (!check_variables(preflight, references, error))
         return false;
+    if (unbuilt)
+        return fail_at(error, unbuilt->position,
+                       "'build.dir' has no value in the case %s, which has no 'build'",
+                       cell->test->name);
     return !outside || fail_at(error, outside->position,
                                "'%s' has no value in the case %s, which is not over its axis",
                                outside->name, cell->test->name);

@@ -4,7 +4,8 @@
 #include "runner/cell/checks.h"
 #include "runner/cell/outcome.h"
 
-/* `known` holds Known, and `outputs` a Quest or NULL for each; it is NULL itself if the cell never
- * ran. `seen` is the evidence's result, or NULL. Returns the entry that was applied, or NULL. */
-const Known *known_apply(Judgement *judgement, const GPtrArray *known, const GPtrArray *outputs,
+/* `entries` holds Known, and `outputs` a Quest or NULL for each; it is NULL itself if the cell
+ * never ran. `seen` is the evidence's result, or NULL. Returns the entry that was applied, or NULL.
+ */
+const Known *known_apply(Judgement *judgement, const GPtrArray *entries, const GPtrArray *outputs,
                          const Json *seen);

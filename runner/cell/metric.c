@@ -2,6 +2,7 @@
 
 #include "matrix/scalar.h"
 
+#include <float.h>
 #include <math.h>
 
 static void append_limit(GString *text, const char *words, double limit)
@@ -28,7 +29,9 @@ static char *describe_limits(const Metric *metric)
 /* fmax passes over a tolerance that is not given, which is NAN. */
 static double allowed_difference(const Metric *metric)
 {
-    return fmax(0, fmax(metric->tolerance * fabs(metric->reference), metric->abs_tolerance));
+    double allowed = fmax(metric->tolerance * fabs(metric->reference), metric->abs_tolerance);
+    /* In binary 1.1 is a little more than 0.1 from 1, but as printed it is on the limit. */
+    return allowed > 0 ? allowed + DBL_EPSILON * (fabs(metric->reference) + allowed) : 0;
 }
 
 char *metric_judge(const Metric *metric, const char *text, double *value)

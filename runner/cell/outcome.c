@@ -141,9 +141,9 @@ static bool judge_failures(Judgement *judgement, const Outcome *outcome)
         if (alike && lead < 0)
             lead = i;
     }
-    if (first)
+    if (lead >= 0)
         blame(judgement, outcome, lead);
-    return first != NULL;
+    return lead >= 0;
 }
 
 static bool judge_launch(Judgement *judgement, const Outcome *outcome)

@@ -51,6 +51,17 @@ static char *quote_line(const char *text, size_t length, size_t match)
     return g_strchomp(g_strndup(text + start, end - start));
 }
 
+/* Cutting "12345 us" leaves "345 us", and cutting "errors" leaves a whole word "error". A match
+ * that touches a cut is left to the neighbouring window, which sees both sides of it. */
+static bool touches_cut(const GMatchInfo *match, size_t length, GRegexMatchFlags flags)
+{
+    int start = 0, end = 0;
+    g_match_info_fetch_pos(match, 0, &start, &end);
+    return ((flags & G_REGEX_MATCH_NOTBOL) && start == 0 && end < SEARCH_OVERLAP) ||
+           ((flags & G_REGEX_MATCH_NOTEOL) && (size_t)end == length &&
+            end - start < SEARCH_OVERLAP);
+}
+
 static void pursue(Quest *quest, const Search *search, size_t length, GRegexMatchFlags flags)
 {
     if (quest->failure || (quest->found && (quest->order < search->order ||
@@ -64,7 +75,9 @@ static void pursue(Quest *quest, const Search *search, size_t length, GRegexMatc
     bool matched = false;
     for (bool more =
              g_regex_match_full(quest->regex, text, (gssize)length, 0, flags, &match, &error);
-         more; more = quest->wants_last && g_match_info_next(match, &error)) {
+         more; more = (quest->wants_last || !matched) && g_match_info_next(match, &error)) {
+        if (touches_cut(match, length, flags))
+            continue;
         matched = true;
         if (!g_match_info_fetch_pos(match, group, &start, &end) || start < 0)
             start = end = 0;

@@ -8,7 +8,7 @@
 /* Of each kind of thing, so that a program in a loop costs bounded memory. */
 enum { MOST_KEPT = 2000 };
 
-static const char prefix[] = "@rankgrid ";
+static const char prefix[] = "@rankgrid";
 
 typedef struct {
     int rank;
@@ -132,9 +132,17 @@ static const struct {
     { "saw", read_saw },       { "injected", read_injected },
 };
 
+/* Fortran's `print *` puts a blank in front of every line. */
+static bool is_protocol_line(const char *bytes, size_t length)
+{
+    size_t indent = length > 0 && bytes[0] == ' ', end = indent + strlen(prefix);
+    return length > end && memcmp(bytes + indent, prefix, strlen(prefix)) == 0 &&
+           (bytes[end] == ' ' || bytes[end] == '\t');
+}
+
 void told_read_line(Told *told, int rank, const char *bytes, size_t length)
 {
-    if (length < strlen(prefix) || memcmp(bytes, prefix, strlen(prefix)) != 0)
+    if (!is_protocol_line(bytes, length))
         return;
     g_autofree char *printable = text_printable(bytes, (gssize)length);
     g_autofree char *whole = text_one_line(printable);

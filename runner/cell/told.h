@@ -21,4 +21,4 @@ Told *told_new(int expected_world);
 void told_free(Told *told);
 
 /* Any line, without its end. */
-void told_read_line(Told *told, int rank, const char *line, size_t length);
+void told_read_line(Told *told, int rank, const char *bytes, size_t length);

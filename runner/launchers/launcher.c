@@ -45,10 +45,12 @@ const Launcher *launcher_by_kind(const char *kind)
 
 const Launcher *launcher_recognise(const char *version_output, const char **mpi_name)
 {
-    const Launcher *const *launcher = launchers;
-    while (!(*mpi_name = (*launcher)->recognise(version_output)))
-        launcher++;
-    return *launcher;
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        *mpi_name = launchers[i]->recognise(version_output);
+        if (*mpi_name)
+            return launchers[i];
+    }
+    return &launcher_generic;
 }
 
 const char *launcher_library_name(const char *library_version)

@@ -134,11 +134,10 @@ def test_later_files_replace_earlier_definitions(project):
 
 def test_a_builtin_suite_can_be_included(project):
     suite = """
-        include: builtin:reference.yaml
-        axes: {mpi: [elsewhere], opencl: [none], transport: [tcp], ranks: [1, 3]}
+        include: builtin:survey.yaml
+        axes: {mpi: [elsewhere], transport: [tcp], opencl: [none], cuda: [none]}
     """
-    assert "collectives:mpi=elsewhere,ranks=3,transport=tcp" in ids(project, suite)
-    assert {cell["axes"]["ranks"] for cell in project.listed()} == {"3"}
+    assert ids(project, suite) == ["survey:cuda=none,mpi=elsewhere,opencl=none,transport=tcp"]
 
 
 def test_anchors_and_merge_keys(project):

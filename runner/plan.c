@@ -103,7 +103,7 @@ static void check_assignment(const Stacks *stacks, Planned *planned)
 {
     g_autoptr(GError) refusal = NULL;
     g_autoptr(Assignment) assignment = plan_assignment(stacks, planned->cell, &refusal);
-    if (refusal)
+    if (!assignment && refusal)
         ruling_raise(&planned->ruling,
                      refusal->code == DEVICE_ERROR_UNAVAILABLE ? RULING_UNAVAILABLE : RULING_BROKEN,
                      NULL, g_strdup(refusal->message));

@@ -113,9 +113,14 @@ static void label_injection(Judgement *judgement, const Json *record)
 }
 
 static void settle(Judgement *judgement, const GPtrArray *known, const GPtrArray *outputs,
-                   const Json *seen, Json *record)
+                   const Json *seen, const char *program, Json *record)
 {
-    g_autofree char *own_message = g_strdup(judgement->message);
+    /* Without a stack, two programs that merely exit with one status do not share a cause. */
+    bool is_programs = judgement->cause == CAUSE_EXIT || judgement->cause == CAUSE_SIGNAL ||
+                       judgement->cause == CAUSE_TIMEOUT;
+    g_autofree char *name = is_programs ? g_path_get_basename(program) : NULL;
+    g_autofree char *own_message =
+        judgement->message ? g_strconcat(judgement->message, " ", name, NULL) : NULL;
     const Known *applied = known_apply(judgement, known, outputs, seen);
     if (applied)
         json_object_set_new(record, "known", conclude_cite(&applied->citation));
@@ -155,7 +160,8 @@ void conclude_job(Job *job, const char *overdue, const char *trouble, Json *reco
     if (trouble || job->trouble)
         judgement_set(&judgement, VERDICT_ERROR, CAUSE_LAUNCH,
                       g_strdup(trouble ? trouble : job->trouble));
-    settle(&judgement, job->checks->known, job->checks->known_output, seen, record);
+    settle(&judgement, job->checks->known, job->checks->known_output, seen, job->recipe->program,
+           record);
     job_record_logs(job, record);
 }
 
@@ -166,5 +172,5 @@ void conclude_without_job(const Cell *cell, Verdict verdict, Cause cause, const 
     bool may_be_known = cause == CAUSE_NONE || cause == CAUSE_BUILD || cause == CAUSE_MISMATCH ||
                         cause == CAUSE_LAUNCH;
     g_autoptr(GPtrArray) known = may_be_known ? known_for_cell(cell) : g_ptr_array_new();
-    settle(&judgement, known, NULL, NULL, record);
+    settle(&judgement, known, NULL, NULL, "", record);
 }

@@ -31,6 +31,8 @@ struct Process {
     void *context;
 };
 
+static Process *add_keeper(Keepers *keepers, GError **error);
+
 Keepers *keepers_new(const char *supervisor, const char *scratch_root)
 {
     /* Each rank takes three descriptors. */
@@ -41,6 +43,8 @@ Keepers *keepers_new(const char *supervisor, const char *scratch_root)
     *keepers =
         (Keepers){ g_strdup(supervisor), g_strdup(scratch_root),
                    g_strdup_printf("%llu", (unsigned long long)limit.rlim_cur), g_ptr_array_new() };
+    /* From the start, so that the scratch folder goes however rankgrid ends. */
+    add_keeper(keepers, NULL);
     return keepers;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     char *const *argv;
     char *const *env;    /* for a keeper the whole environment, for a rank the additions */
     const char *cwd;     /* NULL: as inherited */
-    const char *scratch; /* a folder to remove should rankgrid be killed, or NULL */
+    const char *scratch; /* where the observer lists the shared memory to remove, or NULL */
     int out, err;
     const GArray *held_fds; /* int; kept open until the process tree is gone. May be NULL */
     const cpu_set_t *cpus;  /* NULL: as inherited */

@@ -4,11 +4,10 @@
 #include "runner/supervisor/roles.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,7 +22,6 @@ typedef struct {
     bool dismissed; /* rankgrid is gone, or we were told to end */
     bool stopping;
     long deadline; /* for what is left to end by itself; 0 while there is none */
-    char scratch[PATH_MAX];
 } Keeper;
 
 static long now_ms(void)
@@ -84,7 +82,6 @@ static void remark_on_removal(const char *name, uint64_t bytes, void *unused)
 
 static void keep_one(Keeper *keeper)
 {
-    snprintf(keeper->scratch, sizeof keeper->scratch, "%s", keeper->child.scratch);
     keeper->stopping = false;
     keeper->deadline = 0;
     if (child_start(KEEPER_SOCKET_FD, &keeper->child, false))
@@ -92,8 +89,8 @@ static void keep_one(Keeper *keeper)
     /* A survivor would be blamed on the next process, so this keeper takes no more. */
     if (!descendants_kill(KEEPER_SOCKET_FD, &keeper->child, !keeper->stopping))
         keeper->dismissed = true;
-    if (*keeper->scratch)
-        owned_remove(keeper->scratch, remark_on_removal, NULL);
+    if (*keeper->child.scratch)
+        owned_remove(keeper->child.scratch, remark_on_removal, NULL);
     child_clear(&keeper->child);
     wire_tell(KEEPER_SOCKET_FD, NEWS_CLEARED, keeper->dismissed, "%s", "");
 }
@@ -108,6 +105,8 @@ int keeper_main(const char *scratch_root)
 {
     Keeper keeper = { .signals = supervisor_begin() };
     fcntl(KEEPER_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+    int root = open(scratch_root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(root, LOCK_SH);
     while (!keeper.dismissed) {
         if (!await_event(&keeper, -1))
             continue;
@@ -117,11 +116,10 @@ int keeper_main(const char *scratch_root)
         if (keeper.child.order.kind == ORDER_START)
             keep_one(&keeper);
     }
-    if (is_rankgrid_gone()) {
-        if (*keeper.scratch)
-            remove_tree(keeper.scratch);
-        rmdir(scratch_root);
-    }
+    /* Each keeper holds a shared lock, so the last to leave removes the folder. */
+    flock(root, LOCK_UN);
+    if (is_rankgrid_gone() && flock(root, LOCK_EX | LOCK_NB) == 0)
+        remove_tree(scratch_root);
     child_clear(&keeper.child);
     return EXIT_SUCCESS;
 }

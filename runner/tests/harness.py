@@ -48,7 +48,9 @@ class Run:
         self.results = json.loads((out / "results.json").read_text())
         self.cells = self.results["cells"]
         self.junit = [
-            case for suite in junitparser.JUnitXml.fromfile(str(out / "junit.xml")) for case in suite
+            case
+            for suite in junitparser.JUnitXml.fromfile(str(out / "junit.xml"))
+            for case in suite
         ]
         self.check_agreement()
 

@@ -72,7 +72,9 @@ def test_a_failed_build_makes_its_cells_errors_that_share_its_log_and_is_not_kep
     for _ in range(2):
         run = project.run(None)
         assert run.outcome("other") == ("pass", None)
-        assert {(cell["verdict"], cell["cause"]) for cell in run.select("t")} == {("error", "build")}
+        assert {(cell["verdict"], cell["cause"]) for cell in run.select("t")} == {
+            ("error", "build")
+        }
         assert len({cell["logs"][0]["path"] for cell in run.select("t")}) == 1
         assert "bad.c:1" in run.cell(size=1)["message"]
     project.write("bad.c", "int main(void) { return 0; }\n")

@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -154,6 +155,18 @@ def test_a_journal_that_cannot_grow_stops_the_run_and_loses_nothing(project):
     assert project.run(None, "--resume").results["totals"]["pass"] == 40
     ran = (project.dir / "ran").read_text().split()
     assert all(ran.count(str(n)) == 1 for n in range(finished))
+
+
+def test_a_listing_that_is_cut_short_leaves_no_scratch_folder(project):
+    project.suite(f'axes: {{n: {list(range(30000))}}}\ncases: {{t: {{command: "true"}}}}')
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:
+        os.chmod(temporary, 0o777)
+        process = project.start("list", env={"TMPDIR": temporary})
+        process.stdout.readline()
+        assert os.listdir(temporary)
+        process.kill()
+        project.finish(process)
+        wait_until(lambda: not os.listdir(temporary))
 
 
 def test_a_run_of_something_else_is_not_resumed(project):

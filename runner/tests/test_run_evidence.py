@@ -128,7 +128,10 @@ def test_a_test_that_passes_without_a_device_is_not_green(project_of, who):
           found: {build: app, command: "${build.dir}/app ok"}
           hidden: {build: app, command: "${build.dir}/app ok", env: {OCL_ICD_VENDORS: "${suite.dir}/empty"}}
         """)
-    assert (run.outcome("found"), run.cell("found")["proofs"]) == (("pass", None), {"device": "proven"})
+    assert (run.outcome("found"), run.cell("found")["proofs"]) == (
+        ("pass", None),
+        {"device": "proven"},
+    )
     assert run.outcome("hidden") == ("error", "mismatch")
     hidden = project.run(None, env={"OCL_ICD_VENDORS": str(project.dir / "empty")})
     assert (hidden.status, hidden.outcome("found")) == (3, ("skip", "unavailable"))

@@ -159,7 +159,11 @@ def test_require_turns_what_is_missing_red(project):
 def test_the_library_of_gates_holds_back_the_releases_that_it_names(project):
     releases = {"openmpi": ["1.8.3", "1.8.4", "4.0.3"], "mpich": ["5.0.1", "5.0.2"]}
     values = {
-        f"v{version}": {"launcher": "sh", "kind": "generic", "facts": {"name": name, "version": version}}
+        f"v{version}": {
+            "launcher": "sh",
+            "kind": "generic",
+            "facts": {"name": name, "version": version},
+        }
         for name, versions in releases.items()
         for version in versions
     }

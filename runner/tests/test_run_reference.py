@@ -53,7 +53,9 @@ def test_the_full_tier_is_green(project, both_mpis):
     only = 'ranks == 2 and not (case =~ "cuda") and case != "neighbors"'
     run = project.run(None, "builtin:reference-full.yaml", "--only", only, env=ONLY_POCL)
     assert run.status == 0, run.stdout
-    assert {c["case"] for c in run.cells} == {c["case"] for c in run.cells if c["verdict"] == "pass"}
+    assert {c["case"] for c in run.cells} == {
+        c["case"] for c in run.cells if c["verdict"] == "pass"
+    }
 
 
 def nist_suite(mpi, rows, backend):

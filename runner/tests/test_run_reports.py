@@ -37,7 +37,9 @@ def test_whatever_a_test_prints_gives_legal_xml_and_stays_raw_in_the_log(project
 @pytest.mark.parametrize("shift", ["", "x", "xx"])
 def test_a_long_log_is_cut_between_characters(project, shift):
     project.write("euros", f"{shift}FIRST" + "€" * 100000 + f"LAST{shift}")
-    run = project.run("""cases: {t: {command: [sh, -c, 'cat "$0"; exit 1', "${suite.dir}/euros"]}}""")
+    run = project.run(
+        """cases: {t: {command: [sh, -c, 'cat "$0"; exit 1', "${suite.dir}/euros"]}}"""
+    )
     out = run.testcase(run.cell()).system_out
     assert "FIRST€" in out and "€LAST" in out
     assert "\\x" not in out and len(out) < 50000
@@ -189,4 +191,10 @@ def test_a_closed_console_costs_no_result(project):
     os.close(writer)
     assert Run(project.dir / "rankgrid-out", done.returncode).outcome() == ("pass", None)
     events = (project.dir / "rankgrid-out" / "journal.jsonl").read_text().splitlines()
-    assert [json.loads(line)["event"] for line in events] == ["run", "plan", "start", "result", "end"]
+    assert [json.loads(line)["event"] for line in events] == [
+        "run",
+        "plan",
+        "start",
+        "result",
+        "end",
+    ]

@@ -95,7 +95,7 @@ EXPECTED = {
 @pytest.fixture(scope="module")
 def run(module_project, mpi):
     suite = f"axes: {{mpi: [{mpi}], transport: [shm], ranks: [2]}}\n{mpi_builds()}"
-    suite += "known: [{when: 'case in [\"xfail\", \"xpass\", \"fails-otherwise\"]', cause: exit}]\n"
+    suite += 'known: [{when: \'case in ["xfail", "xpass", "fails-otherwise"]\', cause: exit}]\n'
     suite += "cases:" + textwrap.indent(textwrap.dedent(CASES), "  ")
     return module_project.run(suite, "-j", "4", "--core-budget", "0", out=mpi)
 
@@ -159,6 +159,11 @@ def test_a_time_out_among_passes_is_not_lost(project):
     assert run.outcome("slow") == ("fail", "timeout")
     assert run.status == 1
     assert "2 passed, 1 failed" in run.stdout
+
+
+def test_different_programs_that_fail_silently_are_different_causes(project):
+    run = project.run('cases: {a: {command: "false"}, b: {command: test 1 = 2}}')
+    assert "2 failures, 2 causes" in run.stdout
 
 
 def test_values_that_are_not_finite_or_not_there_fail(project):

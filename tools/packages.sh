@@ -12,10 +12,10 @@ packages_for() {
         echo check python3-pytest python3-junitparser libxml2-utils g++ gfortran binutils git \
             valgrind strace iproute2 hwloc-nox
         ;;
-    full) echo python3-mpi4py oclgrind mesa-opencl-icd ;;
+    full) echo python3-mpi4py oclgrind mesa-opencl-icd patchelf ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv git ;;
     bench) echo python3 lammps gromacs ;;
-    bundle) echo xz-utils ;;
+    bundle) echo patchelf binutils ;;
     esac
 }
 

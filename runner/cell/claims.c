@@ -34,10 +34,7 @@ static bool claims_cores(const Recipe *recipe)
     const Cell *cell = recipe->booking->cell;
     if (layout_of(recipe->booking->stacks, cell))
         return true;
-    for (guint i = 0; i < cell->suite->axes->len; i++)
-        if (cell->values[i] && cell->values[i]->wrapper)
-            return false;
-    return recipe->wrapped && !recipe->self_bound &&
+    return recipe->wrapped && !cell_has_wrapper(cell) && !recipe->self_bound &&
            layout_dialect(recipe->booking->stacks, cell) != NULL;
 }
 

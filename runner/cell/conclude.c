@@ -25,20 +25,55 @@ static void take_culprits(Judgement *judgement, const Json *seen)
 
 static void explain_overdue(Judgement *judgement, const Job *job, const Json *seen)
 {
-    const Json *hang = json_object_get(seen, "hang");
+    Json *hang = json_object_get(seen, "hang");
+    /* Whatever its stacks suggest, a job that still prints is moving. */
+    if (hang && job->printed_to_the_end)
+        json_object_set_new(hang, "cause", json_string(cause_name(CAUSE_TIMEOUT)));
+    bool stuck = g_str_equal(record_text(hang, "cause"), cause_name(CAUSE_HANG));
     GString *message = g_string_new(judgement->message);
-    if (hang) {
-        g_string_append_printf(message, ": %s", record_text(seen, "message"));
+    if (hang)
+        g_string_append_printf(message, "%s: %s", stuck ? ", stuck" : "",
+                               record_text(seen, "message"));
+    if (stuck || json_object_get(seen, "failure"))
         take_culprits(judgement, seen);
-    }
     if (job->told->progress)
         g_string_append_printf(message, "; last progress: %s", job->told->progress);
-    bool stuck = g_str_equal(record_text(hang, "cause"), cause_name(CAUSE_HANG));
     judgement_set(judgement, VERDICT_FAIL, stuck ? CAUSE_HANG : CAUSE_TIMEOUT,
                   g_string_free(message, FALSE));
 }
 
-/* The evidence only ever says more about a failure; it never makes or unmakes one. */
+/* A script that starts its own jobs may let one die on purpose. */
+static bool is_one_mpi_job(const Job *job)
+{
+    const Template *first = job->recipe->booking->cell->test->command->pdata[0];
+    return job->recipe->wrapped || template_uses(first, "mpi.launch");
+}
+
+/* Open MPI fails a job whose ranks vanish without MPI_Finalize; Hydra exits with status 0. So does
+ * either after MPI_Abort with a code whose low byte is 0. */
+static void judge_unfinished(Judgement *judgement, const Job *job, const Json *seen)
+{
+    if (judgement->verdict != VERDICT_PASS || job->checks->test->expected_exit != 0 ||
+        !is_one_mpi_job(job))
+        return;
+    int unfinished = -1;
+    size_t index;
+    Json *rank;
+    json_array_foreach (json_object_get(seen, "ranks"), index, rank) {
+        bool aborted = json_object_get(rank, "abort") != NULL;
+        if (aborted && record_number(rank, "abort") == 0)
+            return;
+        /* MPICH's MPI_Abort can return, and the rank then gets as far as MPI_Finalize. */
+        if (aborted || (unfinished < 0 && g_str_equal(record_text(rank, "mpi"), "initialised")))
+            unfinished = (int)record_number(rank, "rank");
+    }
+    if (unfinished < 0)
+        return;
+    judgement_set(judgement, VERDICT_FAIL, CAUSE_EXIT,
+                  g_strdup_printf("rank %d ended without calling MPI_Finalize", unfinished));
+    g_array_append_val(judgement->culprits, unfinished);
+}
+
 static void explain_failure(Judgement *judgement, const Job *job, const Json *seen)
 {
     const Json *failure = json_object_get(seen, "failure");
@@ -55,7 +90,8 @@ static void explain_failure(Judgement *judgement, const Job *job, const Json *se
         judgement_set(judgement, judgement->verdict, CAUSE_EXIT,
                       g_strconcat(judgement->message, ": ", told, NULL));
     }
-    if (explained && (!job->recipe->wrapped || judgement->lead < 0))
+    if (explained && (crashed || !job->recipe->wrapped || judgement->lead < 0) &&
+        json_array_size(json_object_get(seen, "culprits")) > 0)
         take_culprits(judgement, seen);
 }
 
@@ -151,6 +187,7 @@ void conclude_job(Job *job, const char *overdue, const char *trouble, Json *reco
     note_disagreement(&outcome, &judgement, record);
     note_kill(job, record);
 
+    judge_unfinished(&judgement, job, seen);
     if (judgement.cause == CAUSE_TIMEOUT)
         explain_overdue(&judgement, job, seen);
     else if (verdict_is_red(judgement.verdict) && judgement.cause != CAUSE_LAUNCH)

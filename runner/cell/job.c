@@ -1,6 +1,7 @@
 #include "runner/cell/job.h"
 
 #include "runner/cell/claims.h"
+#include "runner/cell/outcome.h"
 #include "runner/evidence/protocol.h"
 
 static void on_line(int rank, const char *line, size_t length, void *context)
@@ -159,6 +160,7 @@ void job_stop(Job *job)
     job_give_up(job);
     if (job->process && job->signalled_at == 0) {
         job->signalled_at = clock_seconds();
+        job->printed_to_the_end = job_last_active(job) > job->stopped_at;
         process_stop(job->process);
     }
 }
@@ -213,10 +215,13 @@ ProcessStatus *job_statuses(const Job *job)
     for (int i = 0; i < job->count; i++) {
         const Ending *ending = &job->members[i].ending;
         statuses[i].pid = ending->pid;
+        /* To the evidence, any status but 0 is a failure. */
+        int status = ending_exit(ending);
+        if (status == EXIT_SKIP || status == job->recipe->booking->cell->test->expected_exit)
+            status = 0;
         if (job_ended_by_itself(job, &job->members[i]))
             statuses[i] =
-                (ProcessStatus){ ending->pid, true, MAX(0, ending_exit(ending)),
-                                 ending_signal(ending),
+                (ProcessStatus){ ending->pid, true, MAX(0, status), ending_signal(ending),
                                  (gint64)(ending->ended_at * G_USEC_PER_SEC) + clock_offset };
     }
     return statuses;

@@ -36,6 +36,7 @@ struct Job {
     double started_at, ended_at;
     double stopped_at; /* when rankgrid gave up on it; 0 if it has not */
     double signalled_at;
+    bool printed_to_the_end; /* between those two times, while its stacks were sampled */
 
     Process *process;
     int listener;

@@ -14,7 +14,7 @@ enum {
      * failure of another rank must not be lost to the launcher's kill. */
     HOLD_WHILE_OPEN_MS = 1000,
     HOLD_AFTER_FAILURE_MS = 250,
-    /* Hydra does not end a job whose failed rank never called MPI_Init. */
+    /* Hydra does not end a job in which a rank has left without calling MPI_Init. */
     STOP_AFTER_FAILURE_MS = 3000,
 };
 
@@ -46,12 +46,16 @@ static void on_rank_ended(Job *job, Member *member)
     int status = ending_exit(&member->ending);
     bool failed = status != 0 && status != EXIT_SKIP &&
                   status != job->recipe->booking->cell->test->expected_exit;
-    member->release_timer =
-        g_timeout_add(failed ? HOLD_AFTER_FAILURE_MS : HOLD_WHILE_OPEN_MS, release, member);
-    if (failed && !job->stop_timer && job->stopped_at == 0)
+    /* After MPI_Finalize nobody waits for this rank, so the others can all be heard out. */
+    bool held_to_the_end = status != 0 && !failed && job->evidence &&
+                           evidence_has_finalised(job->evidence, member->rank);
+    if (!held_to_the_end)
+        member->release_timer =
+            g_timeout_add(failed ? HOLD_AFTER_FAILURE_MS : HOLD_WHILE_OPEN_MS, release, member);
+    if (status != 0 && !held_to_the_end && !job->stop_timer && job->stopped_at == 0)
         job->stop_timer = g_timeout_add(STOP_AFTER_FAILURE_MS, stop_after_failure, job);
     for (int i = 0; i < job->count; i++)
-        if (!job->members[i].ending.ended)
+        if (!job->members[i].ending.ended && !job->members[i].ending.start_error)
             return;
     g_clear_handle_id(&job->stop_timer, g_source_remove);
     for (int i = 0; i < job->count; i++)
@@ -129,12 +133,16 @@ static void on_news(const News *news, void *context)
     Caller *caller = context;
     if (news && news->kind == NEWS_HELLO && !caller->member)
         welcome(caller, news);
+    /* The launcher killed the wrapper. What a rank's script had started is orphaned and still
+     * holds the launcher's descriptors, for which Hydra would wait. */
+    if (!news && caller->member && !caller->member->ending.ended && caller->job->process)
+        process_sweep(caller->job->process);
     if (!news || !caller->member)
         return;
     ending_apply(&caller->member->ending, news);
     if (news->kind == NEWS_REMARK && caller->job->remarks->len < MOST_REMARKS)
         g_ptr_array_add(caller->job->remarks, g_strdup(news->text));
-    if (news->kind == NEWS_ENDED)
+    if (news->kind == NEWS_ENDED || news->kind == NEWS_NOT_STARTED)
         on_rank_ended(caller->job, caller->member);
 }
 

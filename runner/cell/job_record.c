@@ -173,6 +173,10 @@ void job_record_logs(const Job *job, Json *record)
         if (!is_culprit[rank])
             add_logs(job, &job->members[rank], record);
     add_logs(job, &job->launcher, record);
-    if (verdict_is_red(record_verdict(record)))
+    /* After rankgrid's own kill, the launcher only complains of that. */
+    const Json *first = json_array_get(json_object_get(record, "logs"), 0);
+    bool only_complaint =
+        job->stopped_at > 0 && g_str_equal(record_text(first, "source"), "launcher");
+    if (verdict_is_red(record_verdict(record)) && !only_complaint)
         job_record_excerpt(job->recipe->booking->out_dir, record);
 }

@@ -58,14 +58,16 @@ static char *format_cpus(const cpu_set_t *mask)
     return cpu_set_format(cpus);
 }
 
-/* The observer's view is the later one: a wrapper of the suite may have bound the rank again. */
+/* A wrapper of the suite may bind the rank again, which only the observer can see. */
 static GPtrArray *gather_bindings(const Job *job, const Json *record)
 {
     GPtrArray *bindings = rank_bindings_new();
     size_t index;
     Json *rank;
     json_array_foreach (json_object_get(record, "ranks"), index, rank) {
-        const Member *member = job->recipe->wrapped ? &job->members[index] : NULL;
+        const Member *member = job->recipe->wrapped && !cell_has_wrapper(job->recipe->booking->cell)
+                                   ? &job->members[index]
+                                   : NULL;
         if (member && member->came && !*record_text(rank, "cpus")) {
             g_autofree char *cpus = format_cpus(&member->cpus);
             json_object_set_new(rank, "cpus", json_string(cpus));

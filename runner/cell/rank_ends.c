@@ -102,6 +102,10 @@ static void add_evidence(RankEnd *end, const Json *rank, bool first)
         !*record_text(rank, "signal")) {
         end->state = RANK_ABORTED;
         end->code = (int)record_number(rank, "abort") & 0xff;
+    } else if (end->state == RANK_SIGNALLED && end->code == SIGSEGV && *mpi &&
+               !*record_text(rank, "signal")) {
+        /* The fault came after a fatal error of MPI's, which had already ended the job. */
+        end->state = RANK_KILLED;
     } else if (end->state == RANK_KILLED && signal_named(record_text(rank, "signal"))) {
         end->state = RANK_SIGNALLED;
         end->code = signal_named(record_text(rank, "signal"));

@@ -65,6 +65,14 @@ static Setting *compose(const Recipe *recipe, int rank, GError **error)
     return g_steal_pointer(&setting);
 }
 
+bool cell_has_wrapper(const Cell *cell)
+{
+    for (guint i = 0; i < cell->suite->axes->len; i++)
+        if (cell->values[i] && cell->values[i]->wrapper)
+            return true;
+    return false;
+}
+
 static bool add_wrappers(const Setting *setting, GPtrArray *words, GError **error)
 {
     Scope scope = setting_scope(setting);

@@ -32,5 +32,8 @@ char **recipe_launcher_command(const Recipe *recipe);
 /* The setting and the command of any rank. The caller frees both. */
 Setting *recipe_rank(const Recipe *recipe, int rank, char ***command, GError **error);
 
+/* Whether any of its values has a `wrapper`. */
+bool cell_has_wrapper(const Cell *cell);
+
 /* The cell as one would type it, without rankgrid's wrapper. The caller frees it. */
 char *recipe_describe(const Recipe *recipe);

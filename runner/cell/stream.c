@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+enum {
+    /* An error is often followed by a backtrace, and says more than its last line. */
+    LINES_AFTER_ERROR = 24,
+    FLOOD_BYTES = 8 << 20,
+};
+
 static bool is_telling(const char *line, size_t length)
 {
     if (length > 0 && line[0] == '@')
@@ -18,8 +24,13 @@ static void take_line(Stream *stream, const char *line, size_t length)
 {
     length = MIN(length, STREAM_LONGEST_LINE);
     stream->handle(stream->rank, line, length, stream->context);
-    if (is_telling(line, length))
+    if (stream->lines_to_keep_error > 0) {
+        stream->lines_to_keep_error--;
+    } else if (is_telling(line, length)) {
         g_string_append_len(g_string_truncate(stream->last_line, 0), line, (gssize)length);
+        if (memmem(line, length, "rror", 4) || memmem(line, length, "RROR", 4))
+            stream->lines_to_keep_error = LINES_AFTER_ERROR;
+    }
 }
 
 static void extend_partial(Stream *stream, const char *bytes, size_t length)
@@ -34,6 +45,24 @@ static void flush_partial(Stream *stream)
     g_string_truncate(stream->partial, 0);
 }
 
+/* In a flood, handling each line would slow the program down. So a block is passed over, but for
+ * its first and last lines, unless it has a sign of the protocol, a tool's report or an error. */
+static bool is_worth_splitting(const Stream *stream, const char *bytes, size_t length)
+{
+    static const char *const signs[] = { "@rankgrid", "==", "rror", "RROR", "Sanitizer", "lost" };
+    bool worth = stream->log.bytes <= FLOOD_BYTES;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs) && !worth; i++)
+        worth = memmem(bytes, length, signs[i], strlen(signs[i])) != NULL;
+    return worth;
+}
+
+/* The end of the last line but one, or `newline` itself if that is later. */
+static const char *skip_lines(const char *newline, const char *end)
+{
+    const char *last = memrchr(newline, '\n', (size_t)(end - newline));
+    return last > newline ? memrchr(newline, '\n', (size_t)(last - newline)) : newline;
+}
+
 static void on_bytes(const char *bytes, size_t length, void *context)
 {
     Stream *stream = context;
@@ -41,6 +70,7 @@ static void on_bytes(const char *bytes, size_t length, void *context)
     logfile_write(&stream->log, bytes, length);
     search_feed(stream->search, bytes, length);
     const char *end = bytes + length;
+    bool split = is_worth_splitting(stream, bytes, length);
     for (const char *newline; (newline = memchr(bytes, '\n', (size_t)(end - bytes)));
          bytes = newline + 1) {
         if (stream->partial->len == 0) {
@@ -49,6 +79,8 @@ static void on_bytes(const char *bytes, size_t length, void *context)
             extend_partial(stream, bytes, (size_t)(newline - bytes));
             flush_partial(stream);
         }
+        if (!split)
+            newline = skip_lines(newline, end);
     }
     extend_partial(stream, bytes, (size_t)(end - bytes));
 }

@@ -13,7 +13,8 @@ typedef void (*LineHandler)(int rank, const char *line, size_t length, void *con
 typedef struct {
     int rank;
     LogFile log;
-    GString *last_line; /* the last that is not blank, nor part of the protocol */
+    GString *last_line; /* a recent error, or the last that says something */
+    int lines_to_keep_error;
     double last_active;
 
     Tap *tap;

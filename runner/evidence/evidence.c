@@ -237,13 +237,27 @@ static void set_statuses(Evidence *evidence, const ProcessStatus *processes)
     }
 }
 
+bool evidence_has_finalised(const Evidence *evidence, int rank)
+{
+    g_autoptr(json_t) notes = notes_read(evidence->setup.scratch);
+    bool finalised = false;
+    size_t index;
+    const json_t *note;
+    json_array_foreach (notes, index, note) {
+        bool ends = g_str_equal(text_of(note, "note"), "finalize");
+        if (number_of(note, "rank") == rank && (ends || g_str_equal(text_of(note, "note"), "init")))
+            finalised = ends;
+    }
+    return finalised;
+}
+
 void evidence_finish(Evidence *evidence, const ProcessStatus *processes)
 {
     evidence->notes = notes_read(evidence->setup.scratch);
     set_statuses(evidence, processes);
-    ranks_read_notes(evidence->ranks, evidence->notes);
     for (int i = 0; i <= evidence->setup.processes; i++)
         add_findings(evidence, i);
+    ranks_read_notes(evidence->ranks, evidence->notes);
     for (guint i = 0; i < evidence->activities->len; i++)
         add_sampled_state(evidence, i);
     evidence->collector =

@@ -67,6 +67,9 @@ char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processe
 bool evidence_read_samples(Evidence *evidence, const char *output);
 void evidence_forget_samples(Evidence *evidence);
 
+/* Whether a rank has been through MPI_Finalize. May be asked while the cell runs. */
+bool evidence_has_finalised(const Evidence *evidence, int rank);
+
 /* Call once, when the cell's processes are gone. */
 void evidence_finish(Evidence *evidence, const ProcessStatus *processes);
 

@@ -99,6 +99,18 @@ static bool echoes_child(const Rank *rank, const json_t *crash)
            !stack_has_function(json_object_get(thread, "stack"), "abort");
 }
 
+/* MPICH 4.0 carries on after reporting a fatal error, and faults unless it is killed first. */
+static bool follows_fatal_error(const Rank *rank, int signal)
+{
+    size_t i;
+    const json_t *finding;
+    json_array_foreach (json_object_get(rank->record, "findings"), i, finding) {
+        if (signal == SIGSEGV && g_str_equal(text_of(finding, "kind"), "mpi"))
+            return true;
+    }
+    return false;
+}
+
 /* Tests crash children on purpose, and scripts carry on after a crash. So a crash counts only if
  * the rank did not succeed, and a forked child's only if the rank passed its signal on. */
 static void read_crash(Rank *rank, const json_t *note)
@@ -107,6 +119,11 @@ static void read_crash(Rank *rank, const json_t *note)
     bool succeeded = status->ended && status->signal == 0 && status->exit == 0;
     bool passed_on =
         status->signal == 0 && status_fault_signal(status) == number_of(note, "signal");
+    /* But a crash in the middle of an MPI job stands, whatever a script makes of it. */
+    succeeded &= !g_str_equal(text_of(rank->record, "mpi"), "initialised");
+    if ((number_of(note, "returned") && status_fault_signal(status) != SIGABRT) ||
+        follows_fatal_error(rank, (int)number_of(note, "signal")))
+        return;
     if (!succeeded && !echoes_child(rank, note) && (!number_of(note, "forked") || passed_on))
         rank->crash = note;
 }
@@ -189,6 +206,8 @@ static void record_failure(Rank *rank)
     } else if (rank->abort) {
         set_number(rank->record, "abort", number_of(rank->abort, "code"));
         set_stacks(rank, rank->abort);
+    } else if (follows_fatal_error(rank, rank->status.signal)) {
+        rank->status.ended = false;
     } else if (status_fault_signal(&rank->status) && rank->status.signal) {
         set_text(rank->record, "signal", fault_signal_name(rank->status.signal));
         rank_add_missing(rank, "backtrace",

@@ -178,6 +178,11 @@ void process_stop(Process *process)
     link_order(process->link, ORDER_STOP);
 }
 
+void process_sweep(Process *process)
+{
+    link_order(process->link, ORDER_SWEEP);
+}
+
 void process_abandon(Process *process)
 {
     process->done = NULL;

@@ -28,5 +28,7 @@ Process *process_start(Keepers *keepers, const Spawn *spawn, ProcessDone done, v
 int process_pid(const Process *process);
 /* SIGTERM now, and SIGKILL to every descendant a second later. */
 void process_stop(Process *process);
+/* From now on, kills each descendant that loses its parent. */
+void process_sweep(Process *process);
 /* Stops it, and never calls `done`. */
 void process_abandon(Process *process);

@@ -29,13 +29,13 @@ static bool is_our_living_child(pid_t pid, char name[NAME_SIZE])
 
 /* Only our own children are ever signalled: until we reap one, its id cannot be reused. Their
  * children then become ours, for the next round. */
-static void kill_children(int socket, const char *remark)
+static void kill_children(int socket, pid_t spared, const char *remark)
 {
     DIR *processes = opendir("/proc");
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         char name[NAME_SIZE];
-        if (pid <= 1 || !is_our_living_child(pid, name))
+        if (pid <= 1 || pid == spared || !is_our_living_child(pid, name))
             continue;
         kill(pid, SIGKILL);
         if (remark)
@@ -50,9 +50,14 @@ bool descendants_kill(int socket, Child *child, bool remark)
     for (int round = 0; round < MOST_ROUNDS; round++) {
         if (!child_reap(socket, child))
             return true;
-        kill_children(socket, remark && round == 0 ? "was left running, and was killed" : NULL);
+        kill_children(socket, 0, remark && round == 0 ? "was left running, and was killed" : NULL);
         usleep(PAUSE_MICROSECONDS);
     }
-    kill_children(socket, "survived SIGKILL");
+    kill_children(socket, 0, "survived SIGKILL");
     return false;
+}
+
+void descendants_kill_orphans(const Child *child)
+{
+    kill_children(-1, child->pid, NULL);
 }

@@ -9,3 +9,6 @@ enum { STRAGGLER_GRACE_MS = 300 };
  * rankgrid of any that will not die. With `remark`, it also names those that it kills. Returns
  * whether all are gone. */
 bool descendants_kill(int socket, Child *child, bool remark);
+
+/* One round of killing those that have been adopted, sparing the child and all under it. */
+void descendants_kill_orphans(const Child *child);

@@ -14,6 +14,7 @@
 enum {
     /* For a launcher to end its ranks and remove their files. */
     STOP_GRACE_MS = 1000,
+    SWEEP_INTERVAL_MS = 20,
 };
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     Child child;
     bool dismissed; /* rankgrid is gone, or we were told to end */
     bool stopping;
+    bool sweeping;
     long deadline; /* for what is left to end by itself; 0 while there is none */
 } Keeper;
 
@@ -63,13 +65,17 @@ static void watch_child(Keeper *keeper)
         long left = keeper->deadline ? keeper->deadline - now_ms() : -1;
         if (keeper->deadline && left <= 0)
             return;
-        if (!await_event(keeper, (int)left))
+        if (keeper->sweeping)
+            descendants_kill_orphans(&keeper->child);
+        if (!await_event(keeper, keeper->sweeping ? SWEEP_INTERVAL_MS : (int)left))
             continue;
         Order order;
-        if (wire_receive(KEEPER_SOCKET_FD, &order, sizeof order, NULL, NULL))
-            begin_stop(keeper);
-        else
+        if (!wire_receive(KEEPER_SOCKET_FD, &order, sizeof order, NULL, NULL))
             keeper->dismissed = true;
+        else if (order.kind == ORDER_SWEEP)
+            keeper->sweeping = true;
+        else
+            begin_stop(keeper);
     }
 }
 
@@ -82,7 +88,7 @@ static void remark_on_removal(const char *name, uint64_t bytes, void *unused)
 
 static void keep_one(Keeper *keeper)
 {
-    keeper->stopping = false;
+    keeper->stopping = keeper->sweeping = false;
     keeper->deadline = 0;
     if (child_start(KEEPER_SOCKET_FD, &keeper->child, false))
         watch_child(keeper);
@@ -112,7 +118,7 @@ int keeper_main(const char *scratch_root)
             continue;
         if (!child_receive(KEEPER_SOCKET_FD, &keeper.child))
             break;
-        /* Anything else is a stop that crossed with the end of the process. */
+        /* Anything else is an order that crossed with the end of the process. */
         if (keeper.child.order.kind == ORDER_START)
             keep_one(&keeper);
     }

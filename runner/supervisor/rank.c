@@ -114,8 +114,9 @@ int rank_main(const char *socket_path, const char *rank_variable)
     wire_send(link, &hello, sizeof hello, NULL, 0);
     Child child;
     int wait_status = W_EXITCODE(STATUS_CANNOT_START, 0);
-    if (child_receive(link, &child) && child.order.kind == ORDER_START &&
-        child_start(link, &child, true)) {
+    if (child_receive(link, &child) && child.order.kind == ORDER_START) {
+        child.wait_status = wait_status;
+        child_start(link, &child, true);
         watch_rank(link, signals, &child);
         end_stragglers(link, &child);
         wait_status = child.wait_status;

@@ -11,6 +11,7 @@ enum { WIRE_MOST_FDS = 200, WIRE_TEXT_SIZE = 256 };
 typedef enum {
     ORDER_START,   /* followed by its texts */
     ORDER_STOP,    /* to a keeper: end the process and all that it started */
+    ORDER_SWEEP,   /* to a keeper: from now on kill whatever is orphaned */
     ORDER_RELEASE, /* to a rank's wrapper: now let the launcher see how the rank ended */
 } OrderKind;
 

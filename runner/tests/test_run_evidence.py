@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import FAULTY_PROGRAMS
-from stacks import need_programs
+from stacks import SOURCE_DIR, need_programs
 
 SUITE = r"""
 axes:
@@ -126,7 +126,10 @@ def test_a_test_that_passes_without_a_device_is_not_green(project_of, who):
         builds: {app: {command: "cc ${suite.dir}/opencl_faults.c -lOpenCL -o app"}}
         cases:
           found: {build: app, command: "${build.dir}/app ok"}
-          hidden: {build: app, command: "${build.dir}/app ok", env: {OCL_ICD_VENDORS: "${suite.dir}/empty"}}
+          hidden:
+            build: app
+            command: ${build.dir}/app ok
+            env: {OCL_ICD_VENDORS: "${suite.dir}/empty"}
         """)
     assert (run.outcome("found"), run.cell("found")["proofs"]) == (
         ("pass", None),
@@ -148,7 +151,7 @@ def test_valgrind_wraps_each_rank_and_its_finding_names_the_rank(project, mpi):
           tool:
             valgrind:
               wrapper: valgrind -q --error-exitcode=9 --undef-value-errors=no
-                --suppressions={json.dumps(str(FAULTY_PROGRAMS.parents[3] / "kernels/valgrind.supp"))}
+                --suppressions="{SOURCE_DIR}/kernels/valgrind.supp"
         builds: {{app: {{command: "${{mpi.compiler}} -g ${{suite.dir}}/mpi_faults.c -o app"}}}}
         cases: {{t: {{build: app, command: "${{build.dir}}/app heap-overflow"}}}}
         """)

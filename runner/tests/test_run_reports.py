@@ -63,7 +63,8 @@ def test_junit_stays_under_its_size_limit(project):
     project.write("noise", "&\n" * 40000)
     run = project.run(f"""
         axes: {{n: {list(range(400))}}}
-        cases: {{t: {{command: [sh, -c, 'cat "$0"; cat "$0" >&2; exit 1', "${{suite.dir}}/noise"]}}}}
+        cases:
+          t: {{command: [sh, -c, 'cat "$0"; cat "$0" >&2; exit 1', "${{suite.dir}}/noise"]}}
         """)
     assert 1e6 < (run.out / "junit.xml").stat().st_size < 30e6
 

@@ -25,6 +25,24 @@ CASES = """
     segv-is-not-11: {build: faults, command: "${build.dir}/app segv", expect: {exit: 11}}
     no-finalize: {build: faults, command: "${build.dir}/app leave-early"}
     no-finalize-unobserved: {build: faults, command: "${build.dir}/app leave-early", observe: off}
+    none-finalizes: {build: statuses, command: "${build.dir}/app never"}
+    abort-256: {build: statuses, command: "${build.dir}/app abort 0 256"}
+    handled-abort: {build: statuses, command: "${build.dir}/app handled-abort 0 1"}
+    crash-behind-pipe: {build: faults, command: [sh, -c, '"$0" segv | cat', "${build.dir}/app"]}
+    self-leaves-early:
+      {build: faults, launch: self, command: "${mpi.launch} ${build.dir}/app leave-early"}
+    skip-then-late-failure:
+      build: statuses
+      command:
+        - sh
+        - -c
+        - '"$0" late 77 0 || exit; sleep 1.5; exit 4'
+        - ${build.dir}/app
+    skip-before-init:
+      build: statuses
+      command: [sh, -c, 'test ${rank} = 0 || exit 77; exec "$0" late', "${build.dir}/app"]
+      timeout: 60s
+    printing: {command: [sh, -c, 'exec yes'], timeout: 0.3s}
     missing: {command: /no/such/program, expect: {exit: 127}}
     timeout: {command: sleep 60, timeout: 1s, observe: off}
     one-rank-prints:
@@ -77,6 +95,14 @@ EXPECTED = {
     "segv-is-not-11": ("fail", "signal", [1]),
     "no-finalize": ("fail", "exit", [1]),
     "no-finalize-unobserved": ("fail", "exit", [1]),
+    "none-finalizes": ("fail", "exit", None),
+    "abort-256": ("fail", "exit", [1]),
+    "handled-abort": ("fail", "signal", [1]),
+    "crash-behind-pipe": ("fail", "signal", [1]),
+    "self-leaves-early": ("fail", "exit", None),
+    "skip-then-late-failure": ("fail", "exit", [1]),
+    "skip-before-init": ("skip", "exit", []),
+    "printing": ("fail", "timeout", []),
     "missing": ("error", "launch", [0]),
     "timeout": ("fail", "timeout", []),
     "one-rank-prints": ("pass", None, []),
@@ -102,7 +128,15 @@ def run(module_project, mpi):
 
 @pytest.mark.parametrize("case", EXPECTED)
 def test_verdict(run, case):
-    assert (*run.outcome(case), run.cell(case)["culprits"]) == EXPECTED[case]
+    verdict, cause, culprits = EXPECTED[case]
+    assert run.outcome(case) == (verdict, cause)
+    # None stands where every rank is equally at fault, or the launcher is not rankgrid's.
+    assert culprits in (None, run.cell(case)["culprits"])
+
+
+@pytest.mark.parametrize("case", ["handled-abort", "crash-behind-pipe"])
+def test_a_hidden_crash_still_has_its_stack(run, case):
+    assert "main" in [frame.get("function") for frame in run.cell(case)["ranks"][1]["stack"]]
 
 
 def test_red_cells_give_status_1(run):
@@ -237,6 +271,19 @@ def test_a_flood_is_matched_whole_in_bounded_memory_and_disk(project):
     assert run.outcome() == ("fail", "output")
     assert run.cell()["logs"][0]["bytes"] == 209000007
     assert sum(path.stat().st_size for path in run.out.rglob("*")) < 4 << 20
+
+
+def test_a_failure_is_heard_in_the_middle_of_a_flood_and_headed_by_its_error(project):
+    flood = "yes | head -c 20000000"
+    project.write("report.sh", f"{flood}; echo @rankgrid result fail halo; {flood}")
+    project.write("stop.sh", "echo ERROR STOP bad input; echo '#0 at main.f90:2'; exit 1")
+    run = project.run("""
+        cases:
+          report: {command: "sh ${suite.dir}/report.sh"}
+          stop: {command: "sh ${suite.dir}/stop.sh"}
+        """)
+    assert run.cell("report")["message"] == "halo failed"
+    assert run.cell("stop")["message"].endswith("status 1: ERROR STOP bad input")
 
 
 def test_sub_results_and_metrics_of_the_protocol_count(project):

@@ -159,7 +159,8 @@ static void end_capture(const sigset_t *saved_mask)
     sigprocmask(SIG_SETMASK, saved_mask, NULL);
 }
 
-static void capture_fault(const Fault *fault, bool handled)
+/* `manner` is a flag to set in the note, or NULL. */
+static void capture_fault(const Fault *fault, const char *manner)
 {
     sigset_t mask;
     begin_capture(&mask);
@@ -169,7 +170,8 @@ static void capture_fault(const Fault *fault, bool handled)
     note_number(&note, "address", (int64_t)fault->address);
     note_number(&note, "stack_overflow", fault->stack_overflow);
     note_number(&note, "sent_by_other", fault->sent_by_other);
-    note_number(&note, "handled", handled);
+    if (manner)
+        note_number(&note, manner, 1);
     write_note_and_stack(&fault->registers);
     end_capture(&mask);
 }
@@ -181,12 +183,17 @@ void capture_crash(const Fault *fault)
     if (getpid() == observer.pid)
         atomic_compare_exchange_strong(&dying_thread, &nobody, thread_id());
     capture_yield_to_crash();
-    capture_fault(fault, false);
+    capture_fault(fault, NULL);
 }
 
 void capture_handled_crash(const Fault *fault)
 {
-    capture_fault(fault, true);
+    capture_fault(fault, "handled");
+}
+
+void capture_returned_abort(const Fault *fault)
+{
+    capture_fault(fault, "returned");
 }
 
 void capture_mpi_abort(int code, const char *error)

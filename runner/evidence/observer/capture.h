@@ -18,6 +18,8 @@ typedef struct {
 void capture_crash(const Fault *fault);
 /* The program's own handler for the fault is ending the process. */
 void capture_handled_crash(const Fault *fault);
+/* A handler for SIGABRT has returned. If abort() raised it, libc now kills the process unseen. */
+void capture_returned_abort(const Fault *fault);
 /* `error` is the text of a fatal error of MPI's, or "" if the program called MPI_Abort. */
 void capture_mpi_abort(int code, const char *error);
 /* Never returns while another thread is dying of a signal: the exit would hide its crash. */

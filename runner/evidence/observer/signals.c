@@ -120,6 +120,8 @@ static void hand_to_program(const Fault *fault, siginfo_t *info, ucontext_t *con
     }
     /* The kernel passes all three arguments whatever the flags, and old handlers rely on that. */
     action.sa_sigaction(fault->signal, info, context);
+    if (fault->signal == SIGABRT && !fault->sent_by_other)
+        capture_returned_abort(fault);
     handler_frame = NULL;
 }
 

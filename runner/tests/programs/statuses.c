@@ -1,10 +1,17 @@
-/* statuses early|late STATUS...: rank N ends with the Nth status, before MPI_Finalize or after it.
- * Before it, a rank whose status is 0 waits for the others. */
+/* statuses HOW STATUS...: rank N ends with the Nth status, and a rank whose status is 0 waits for
+ * the others. HOW is early or late (before or after MPI_Finalize), never (without it), abort
+ * (through MPI_Abort) or handled-abort (through abort(), with a handler that returns). */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
 
 int main(int argc, char **argv)
 {
@@ -16,7 +23,13 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (status != 0 && strcmp(argv[1], "early") == 0)
         _exit(status);
+    if (status != 0 && strcmp(argv[1], "abort") == 0)
+        MPI_Abort(MPI_COMM_WORLD, status);
+    if (status != 0 && strcmp(argv[1], "handled-abort") == 0 &&
+        signal(SIGABRT, do_nothing) != SIG_ERR)
+        abort();
     MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Finalize();
+    if (strcmp(argv[1], "never") != 0)
+        MPI_Finalize();
     return status;
 }

@@ -30,8 +30,7 @@ static bool descend(Walk *walk, guint depth);
 static const Value *settled_value(const Cell *cell, const Axis *axis)
 {
     const Axis *configs = cell->suite->configs;
-    const Value *config =
-        configs && axis->index != configs->index ? cell->values[configs->index] : NULL;
+    const Value *config = configs && axis != configs ? cell->values[configs->index] : NULL;
     if (config && config->chosen[axis->index])
         return config->chosen[axis->index];
     return cell->test->varied[axis->index] ? NULL : axis->values->pdata[0];
@@ -138,8 +137,9 @@ static bool descend(Walk *walk, guint depth)
     bool leaf = depth == walk->axes->len;
     if (walk->visit && leaf)
         return walk->visit(walk->cell, doubt, walk->context, walk->error);
-    if (!walk->visit && standing == ALL_MET &&
-        (leaf || walk->axes->pdata[depth] != walk->cell->suite->configs))
+    const Axis *configs = walk->cell->suite->configs;
+    bool awaits_config = depth == 0 && configs && walk->cell->test->over[configs->index];
+    if (!walk->visit && standing == ALL_MET && !awaits_config)
         return add_to_count(walk, depth);
     return bind_each_value(walk, depth);
 }

@@ -53,11 +53,24 @@ GPtrArray *references_of_build(const Build *build)
     return references;
 }
 
-GPtrArray *references_of_value(const Value *value)
+GPtrArray *references_of_pattern(const Pattern *pattern)
 {
     GPtrArray *references = g_ptr_array_new();
-    add_env(references, value->tuning.env);
-    add_templates(references, value->tuning.launcher_args);
+    add_template(references, pattern->template);
+    return references;
+}
+
+GPtrArray *references_of_tuning(const Tuning *tuning)
+{
+    GPtrArray *references = g_ptr_array_new();
+    add_env(references, tuning->env);
+    add_templates(references, tuning->launcher_args);
+    return references;
+}
+
+GPtrArray *references_of_value(const Value *value)
+{
+    GPtrArray *references = references_of_tuning(&value->tuning);
     add_templates(references, value->wrapper);
     add_templates(references, value->background);
     return references;

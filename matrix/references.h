@@ -7,3 +7,5 @@
 GPtrArray *references_of_case(const Case *test);
 GPtrArray *references_of_build(const Build *build);
 GPtrArray *references_of_value(const Value *value);
+GPtrArray *references_of_tuning(const Tuning *tuning);
+GPtrArray *references_of_pattern(const Pattern *pattern);

@@ -1,7 +1,9 @@
 #include "runner/preflight.h"
 
+#include "matrix/gates.h"
 #include "matrix/names.h"
 #include "matrix/references.h"
+#include "runner/cell/launch_words.h"
 #include "runner/devices/assignment.h"
 
 #include <string.h>
@@ -14,7 +16,7 @@ static const char *const own_variables[] = { "TMPDIR",   "RANKGRID_", "OMP_NUM_T
 struct Preflight {
     const Stacks *stacks;
     const Case *test;
-    GHashTable *seen;      /* the values and builds checked with that case */
+    GHashTable *seen;      /* the parts of the suite checked with that case */
     GHashTable *variables; /* all that the suite sets anywhere */
 };
 
@@ -121,10 +123,11 @@ static const Reference *reference_to_build(const GPtrArray *references)
     return NULL;
 }
 
-static bool check_value(const Preflight *preflight, const Cell *cell, const Value *value,
-                        GError **error)
+/* For what is written outside the case, and so could not be checked against it when it was read.
+ * Takes the references. */
+static bool check_in_case(const Preflight *preflight, const Cell *cell, GPtrArray *references,
+                          GError **error)
 {
-    GPtrArray *references = references_of_value(value);
     const Reference *outside = reference_outside(cell->suite, references, cell->test->over);
     const Reference *unbuilt = cell->test->build ? NULL : reference_to_build(references);
     if (!check_variables(preflight, references, error))
@@ -138,6 +141,18 @@ static bool check_value(const Preflight *preflight, const Cell *cell, const Valu
                                outside->name, cell->test->name);
 }
 
+static bool check_known(const Preflight *preflight, const Cell *cell, GError **error)
+{
+    g_autoptr(GPtrArray) expected = known_for_cell(cell);
+    for (guint i = 0; i < expected->len; i++) {
+        Known *known = expected->pdata[i];
+        if (known->output && g_hash_table_add(preflight->seen, known) &&
+            !check_in_case(preflight, cell, references_of_pattern(known->output), error))
+            return false;
+    }
+    return true;
+}
+
 bool preflight_check(Preflight *preflight, const Cell *cell, GError **error)
 {
     if (preflight->test != cell->test) {
@@ -148,7 +163,11 @@ bool preflight_check(Preflight *preflight, const Cell *cell, GError **error)
     }
     for (guint i = 0; i < cell->suite->axes->len; i++)
         if (cell->values[i] && g_hash_table_add(preflight->seen, (Value *)cell->values[i]) &&
-            !check_value(preflight, cell, cell->values[i], error))
+            !check_in_case(preflight, cell, references_of_value(cell->values[i]), error))
             return false;
-    return true;
+    const Tuning *transport = launch_words_described_transport(cell);
+    if (transport && g_hash_table_add(preflight->seen, (Tuning *)transport) &&
+        !check_in_case(preflight, cell, references_of_tuning(transport), error))
+        return false;
+    return check_known(preflight, cell, error);
 }

@@ -219,8 +219,9 @@ static void judge_statuses(Judgement *judgement, const Outcome *outcome)
     const RankEnd *launcher = outcome->launcher;
     if (outcome->expected_exit != 0 && find_status(outcome, outcome->expected_exit) >= 0)
         return;
-    if (find_status(outcome, EXIT_SKIP) >= 0)
-        blame(judgement, outcome, find_status(outcome, EXIT_SKIP));
+    int skipping = find_status(outcome, EXIT_SKIP);
+    if (skipping >= 0)
+        blame(judgement, outcome, skipping);
     else if (launcher && (!all_exited_cleanly(outcome) || !has_status(launcher) || launcher->code))
         judge_broken_job(judgement, outcome);
     else if (outcome->expected_exit != 0 || !has_status(&outcome->ranks[0]))
@@ -231,10 +232,11 @@ Judgement outcome_judge(const Outcome *outcome)
 {
     Judgement judgement = { VERDICT_PASS, CAUSE_NONE, NULL, g_array_new(FALSE, FALSE, sizeof(int)),
                             -1 };
+    int unstarted = find_state(outcome, RANK_CANNOT_START);
     if (outcome->launcher && outcome->launcher->state == RANK_CANNOT_START)
         blame(&judgement, outcome, -1);
-    else if (find_state(outcome, RANK_CANNOT_START) >= 0)
-        blame(&judgement, outcome, find_state(outcome, RANK_CANNOT_START));
+    else if (unstarted >= 0)
+        blame(&judgement, outcome, unstarted);
     else if (judge_failures(&judgement, outcome) || judge_launch(&judgement, outcome))
         return judgement;
     else if (outcome->overdue)

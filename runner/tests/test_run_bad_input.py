@@ -80,6 +80,17 @@ MISTAKES = {
     "value needs a build": (axes("a: {x: {wrapper: '»${build.dir}/w'}}"), "has no 'build'"),
     "rank for the launcher": (axes("a: {x: {launcher_args: »'-x ${rank}'}}"), "'rank' has no"),
     "axis that the case lacks": (case("over: [], cwd: '»${ranks}'"), "is not over ranks"),
+    "axis in a known failure's output": (
+        RANKS + "known: [{when: 'true', output: '»${ranks} ranks'}]",
+        "no value in the case canary",
+    ),
+    "axis in a described transport": (
+        axes(
+            "transport: [t], mpi: {m: {launcher: env, kind: generic, "
+            "transports: {t: {env: {N: '»${ranks}'}}}}}"
+        ),
+        "no value in the case t",
+    ),
     "nested template": (command("echo »${env.A:-${ranks}}"), "inside another"),
     "pipe": (command("a »| b"), "no shell runs"),
     "open quote": (command('echo »"a'), "never closed"),

@@ -4,7 +4,6 @@
 #include "matrix/names.h"
 #include "matrix/references.h"
 #include "runner/cell/launch_words.h"
-#include "runner/devices/assignment.h"
 
 #include <string.h>
 
@@ -105,12 +104,6 @@ static bool check_build(const Preflight *preflight, const Build *build, GError *
 
 static bool check_case(const Preflight *preflight, const Case *test, GError **error)
 {
-    for (guint i = 0; i < node_length(test->gpus.features); i++) {
-        const Node *feature = node_item(test->gpus.features, i);
-        if (!assignment_feature_is_valid(feature->text))
-            return fail_unknown(error, feature->position, "feature", feature->text,
-                                (const char *const[]){ "fp64", "fp16", "cl_EXTENSION", NULL });
-    }
     return check_variables(preflight, references_of_case(test), error) &&
            check_build(preflight, test->build, error);
 }

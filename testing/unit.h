@@ -1,7 +1,10 @@
 /* What a unit test program provides; unit_main.c runs it. */
 #pragma once
 
+/* rankgrid has a type called Suite too. */
+#define Suite CheckSuite
 #include <check.h>
+#undef Suite
 
 void unit_add_tests(TCase *tests);
 

@@ -16,7 +16,7 @@ int main(void)
     TCase *tests = tcase_create("unit");
     tcase_set_timeout(tests, TEST_TIMEOUT_SECONDS);
     unit_add_tests(tests);
-    Suite *suite = suite_create(program_invocation_short_name);
+    CheckSuite *suite = suite_create(program_invocation_short_name);
     suite_add_tcase(suite, tests);
 
     SRunner *runner = srunner_create(suite);

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "matrix/cell.h"
-
-/* Check has a type called Suite too, so tests take its header from here. */
-#define Suite CheckSuite
 #include "testing/unit.h"
-#undef Suite
 
 /* From the text that follows "rankgrid: 1". Nothing is probed. */
 Suite *suite_from_text(const char *text);

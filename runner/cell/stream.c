@@ -12,7 +12,7 @@ enum {
 
 static bool is_telling(const char *line, size_t length)
 {
-    if (length > 0 && line[0] == '@')
+    if (memmem(line, length, "@rankgrid", strlen("@rankgrid")))
         return false;
     for (size_t i = 0; i < length; i++)
         if (g_ascii_isalnum(line[i]))

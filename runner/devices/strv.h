@@ -1,4 +1,4 @@
-/* String vectors, private to this library. Every conversion returns a new object. */
+/* String vectors. Every conversion returns a new object. */
 #pragma once
 
 #include <glib.h>

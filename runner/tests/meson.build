@@ -3,11 +3,9 @@ subdir('unit')
 if have_pytest
   foreach name : ['reference', 'verdicts', 'evidence', 'clean_up', 'gpus', 'binding', 'launchers',
                   'gates', 'builds', 'reports', 'matrix', 'bad_input']
-    if import('fs').exists('test_run_' + name + '.py')
-      test('run-' + name, python, args: pytest_args + files('test_run_' + name + '.py'),
-           env: pytest_env, protocol: 'tap', timeout: 900,
-           depends: [rankgrid, supervisor, observer, unwinder, device_probe, nvidia_doubles])
-    endif
+    test('run-' + name, python, args: pytest_args + files('test_run_' + name + '.py'),
+         env: pytest_env, protocol: 'tap', timeout: 900,
+         depends: [rankgrid, supervisor, observer, unwinder, device_probe, nvidia_doubles])
   endforeach
 
   # The tests build this for each stack. Meson compiles it only so that it is linted.

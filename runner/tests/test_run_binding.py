@@ -238,3 +238,13 @@ def test_a_mistaken_placement_is_refused(project, value, complaint):
     done = project.command("run")
     assert done.returncode == 2
     assert "rankgrid.yaml:2:" in done.stderr and complaint in done.stderr
+
+
+def test_a_binding_that_a_wrapper_may_have_changed_unseen_is_not_proven(project, mpi):
+    run = project.run(f"""
+        axes:
+          mpi: [{mpi}]
+          placement: {{packed: {{map_by: core, wrapper: env}}}}
+        cases: {{t: {{command: "true"}}}}
+        """)
+    assert (run.outcome(), run.cell()["proofs"]["binding"]) == (("pass", None), "unchecked")

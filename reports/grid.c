@@ -207,13 +207,13 @@ static void append_case_tallies(const Results *results, const Style *style, GStr
     for (guint i = 0; i < results->entries->len; i++) {
         const Entry *entry = results->entries->pdata[i];
         tally.cells[entry->verdict]++;
-        const Entry *next = i + 1 < results->entries->len ? results->entries->pdata[i + 1] : NULL;
-        if (next && next->case_name == entry->case_name)
+        bool last = i + 1 == results->entries->len;
+        if (!last && ((const Entry *)results->entries->pdata[i + 1])->case_name == entry->case_name)
             continue;
         g_autofree char *name = text_one_line(entry->case_name);
         g_string_append_printf(text, "%s: ", name);
         style_append_tally(style, text, &tally);
-        g_string_append(text, next ? "\n" : "\n\n");
+        g_string_append(text, last ? "\n\n" : "\n");
         tally = (Tally){ 0 };
     }
 }

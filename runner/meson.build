@@ -17,12 +17,16 @@ configure_file(output: 'config.h', configuration: config)
 configure_file(input: 'sources.in', output: uninstalled_marker,
                configuration: {'SOURCES': meson.project_source_root()})
 
-supervisor_shared = files('supervisor/remove_tree.c', 'supervisor/wire.c')
+# No sanitizer: its memory would count in the peak of every rank that the supervisor forks.
+supervisor_shared = static_library('supervisor-shared',
+  'supervisor/remove_tree.c', 'supervisor/wire.c',
+  include_directories: root_include,
+  override_options: ['b_sanitize=none'])
 supervisor = executable('rankgrid-supervisor',
   'supervisor/child.c', 'supervisor/descendants.c', 'supervisor/keeper.c', 'supervisor/main.c',
-  'supervisor/rank.c', supervisor_shared, owned_source,
+  'supervisor/rank.c', owned_source,
+  link_with: supervisor_shared,
   include_directories: root_include,
-  # A sanitizer's memory would count in the peak of every rank that it forks.
   override_options: ['b_sanitize=none'],
   install: true,
   install_dir: helper_dir)
@@ -43,7 +47,8 @@ runner_dep = declare_dependency(
     'stacks/cuda.c', 'stacks/machine.c', 'stacks/mpi.c', 'stacks/mpi_installs.c',
     'stacks/mpi_library.c', 'stacks/opencl.c', 'stacks/plain_axes.c', 'stacks/probing.c',
     'stacks/stacks.c', 'stacks/user_probes.c',
-    'output_folder.c', 'plan.c', 'preflight.c', 'session.c', 'setting.c', supervisor_shared,
+    'output_folder.c', 'plan.c', 'preflight.c', 'session.c', 'setting.c',
+    link_with: supervisor_shared,
     dependencies: runner_deps),
   dependencies: runner_deps)
 

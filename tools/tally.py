@@ -3,6 +3,8 @@
 import sys
 from xml.etree import ElementTree
 
+PROJECT = "rankgrid"
+
 
 def main(path: str) -> int:
     passed = failed = skipped = 0
@@ -11,7 +13,8 @@ def main(path: str) -> int:
             failed += 1
             print(f"FAILED {case.get('classname')}: {case.get('name')}")
         elif case.find("skipped") is not None:
-            skipped += 1
+            # Meson files a whole program here when it has no test of the wanted kind.
+            skipped += case.get("classname") != PROJECT
         else:
             passed += 1
     print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -184,6 +184,16 @@ def test_a_terminal_shows_progress_then_the_grid_and_honours_no_color(project):
     assert "2 cells: the program exited with status 1" in screen
 
 
+def test_a_large_run_is_shown_as_a_line_for_each_case(project):
+    project.suite(f"""
+        axes: {{n: {list(range(600))}}}
+        cases: {{a: {{command: "true"}}, b: {{command: "true"}}}}
+        gates: [{{require: n == 0}}]
+        """)
+    counts = "1 passed, 0 failed, 599 skipped"
+    assert f"a: {counts}\nb: {counts}\n\n" in on_terminal(project, NO_COLOR="1")
+
+
 def test_a_closed_console_costs_no_result(project):
     project.suite(PASSING)
     reader, writer = os.pipe()

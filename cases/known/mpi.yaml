@@ -1,4 +1,4 @@
-# What the reference suite's `neighbors` case finds in released MPI libraries.
+# What the reference suite finds in released MPI libraries.
 #
 # On a periodic Cartesian dimension of size 1 or 2, the block that a rank sends as number s must
 # arrive as number s XOR 1. Measured on Open MPI 4.0.2, 4.0.3, 4.1.4 and 5.0.11, and on MPICH 3.2.1,
@@ -32,3 +32,12 @@ known:
       and (call == "alltoall" or mpi.version >= "4.1")
     output: received blocks 3,2,1,0, not 1,0,3,2
     reason: the blocks of a 1x1 grid arrive in reverse order
+
+  # Measured on 4.0.2. The reference programs avoid it by a pause, which a loaded machine can defeat.
+  - name: mpich-tcp-finalize
+    when: mpi.name == "mpich" and mpi.version < "4.2" and transport == "tcp"
+    cause: hang
+    frame: MPI_Finalize
+    intermittent: true
+    reason: over UCX's TCP, a rank can wait for ever for one that has stopped answering
+    ticket: https://github.com/pmodels/mpich/pull/6596

@@ -142,7 +142,7 @@ static const struct {
       read_sanitizer },
     { ": runtime error: ", "^(.+?):(\\d+):\\d+: runtime error: (.*)", read_undefined_behaviour },
     { "    #",
-      "^ +#\\d+ (?:0x[0-9a-f]+ )?(?:in )?(.*?)(?: (\\S+?):(\\d+)(?::\\d+)?| <null>)?"
+      "^ +#\\d+ (?:0x[0-9a-f]+ )?(?:in )?(.*?)(?: (/.+?|\\S+?):(\\d+)(?::\\d+)?| <null>)?"
       "(?: ?\\(([^()]+)\\+0x[0-9a-f]+\\))?(?: \\(BuildId: \\w+\\))?$",
       read_sanitizer_frame },
     { "== ", "^==\\d+== +(at|by) 0x[0-9A-F]+: (.*?)(?: \\((?:([^()]+):(\\d+)|in ([^()]+))\\))?$",

@@ -67,7 +67,10 @@ def test_same_status_as_unobserved(
 def test_a_passing_program_makes_no_file(tmp_path: Path, mode: str) -> None:
     cell = observe(tmp_path, behind_script(build("crashes.c", "-O1"), mode))
     assert cell.status() == 0
-    assert not list((cell.folder / "scratch").iterdir())
+    # The link is the runner's, where the observer's own path cannot be preloaded.
+    assert {path.name for path in (cell.folder / "scratch").iterdir()} <= {
+        "librankgrid-observer.so"
+    }
 
 
 def test_a_death_test_is_not_blamed_for_a_later_failure(tmp_path: Path) -> None:

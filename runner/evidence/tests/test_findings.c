@@ -15,7 +15,7 @@ static const struct {
 } outputs[] = {
     { "==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55\n"
       "READ of size 4 at 0x60 thread T0\n"
-      "    #0 0x55 in halo::Grid::swap(int, char const*) const /src/grid.cpp:12:3\n"
+      "    #0 0x55 in halo::Grid::swap(int, char const*) const /my src/grid.cpp:12:3\n"
       "    #1 0x56 in _start (/src/app+0x10d0) (BuildId: 12ab)\n"
       "\nfreed by thread T0 here:\n"
       "    #0 0x57 in release /src/grid.cpp:40\n",

@@ -133,6 +133,14 @@ static int own_sockets(void)
                          send(fd, message, MESSAGE_BYTES, 0) != MESSAGE_BYTES);
 }
 
+/* Over UCX's TCP, MPICH 4.0 hangs in MPI_Finalize if one rank is still answering another. */
+static void settle_before_finalize(void)
+{
+    const char *transports = getenv("UCX_TLS");
+    if (transports && strstr(transports, "tcp") && end_of_step() == 0)
+        usleep(300000);
+}
+
 int main(int argc, char **argv)
 {
     static const Mode modes[] = {
@@ -156,6 +164,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &last);
     last--;
     int status = run_mode(modes, argc, argv);
+    settle_before_finalize();
     MPI_Finalize();
     return status;
 }

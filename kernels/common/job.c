@@ -140,7 +140,7 @@ void job_record(Job *job, const char *name, const Problem *problem)
 static void avoid_hang_in_finalize(const Job *job)
 {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
-    enum { TAG_FAREWELL = 99, PAUSE_NANOSECONDS = 100000000 };
+    enum { TAG_FAREWELL = 99, PAUSE_NANOSECONDS = 250000000 };
     const char *transports = getenv("UCX_TLS");
     if (job->size == 1 || !transports || !strstr(transports, "tcp"))
         return;

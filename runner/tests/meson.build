@@ -2,7 +2,7 @@ subdir('unit')
 
 if have_pytest
   foreach name : ['reference', 'verdicts', 'evidence', 'clean_up', 'gpus', 'binding', 'launchers',
-                  'gates', 'builds', 'reports', 'matrix', 'bad_input']
+                  'leases', 'bundle', 'gates', 'builds', 'reports', 'matrix', 'bad_input']
     test('run-' + name, python, args: pytest_args + files('test_run_' + name + '.py'),
          env: pytest_env, protocol: 'tap', timeout: 900,
          depends: [rankgrid, supervisor, observer, unwinder, device_probe, nvidia_doubles])

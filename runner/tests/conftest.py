@@ -17,10 +17,13 @@ def project(tmp_path):
     return Project(tmp_path, CACHE)
 
 
-@pytest.fixture(scope="module")
-def module_project(tmp_path_factory):
-    """For one run that several tests look at."""
-    return Project(tmp_path_factory.mktemp("project"), CACHE)
+@pytest.fixture(scope="module", params=["own", pytest.param("ordinary", marks=pytest.mark.full)])
+def new_project(request, tmp_path_factory):
+    """Makes projects for whoever runs the tests, and in the full tests for an ordinary user."""
+    if request.param == "own":
+        return lambda: Project(tmp_path_factory.mktemp("project"), CACHE)
+    project_of = request.getfixturevalue("project_of")
+    return lambda: project_of("ordinary")
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import textwrap
 import time
@@ -159,18 +160,19 @@ class Project:
         return json.loads(done.stdout)["cells"]
 
 
-def mpi_builds():
-    """A suite's `builds`: the MPI test programs, for each stack."""
+def mpi_builds(project):
+    """Copies the MPI test programs into a project. Returns the suite's `builds` for them."""
     sources = {
         "statuses": SOURCE_DIR / "runner" / "tests" / "programs" / "statuses.c",
         "faults": FAULTY_PROGRAMS / "mpi_faults.c",
     }
+    for path in (*sources.values(), FAULTY_PROGRAMS / "modes.h"):
+        shutil.copy(path, project.dir)
     builds = {
         name: {
             "over": ["mpi"],
-            "inputs": [str(source)],
-            "command": ["${mpi.compiler}", "-g", str(source), "-o", "${build.dir}/app"],
+            "command": f"${{mpi.compiler}} -g ${{suite.dir}}/{path.name} -o app",
         }
-        for name, source in sources.items()
+        for name, path in sources.items()
     }
     return f"builds: {json.dumps(builds)}\n"

@@ -13,6 +13,11 @@ RUN_EACH_RANK = """
     """
 
 
+@pytest.fixture
+def project(new_project):
+    return new_project()
+
+
 def test_each_transport_is_proven_or_skipped_with_the_reason(project, mpi):
     run = project.run(
         f"axes: {{mpi: [{mpi}], transport: [shm, tcp, ucx, ofi, openib], ranks: [2]}}\n"
@@ -100,7 +105,7 @@ axes:
   ranks: [1, 2]
 cases: {t: {build: statuses, command: "${build.dir}/app late"}}
 """
-        + mpi_builds()
+        + mpi_builds(project)
     )
     for cell in run.cells:
         assert (cell["verdict"], cell["cause"]) == ("error", "mismatch")

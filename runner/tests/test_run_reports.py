@@ -18,7 +18,8 @@ MIXED = """
     """
 
 
-def test_whatever_a_test_prints_gives_legal_xml_and_stays_raw_in_the_log(project):
+def test_whatever_a_test_prints_gives_legal_xml_and_stays_raw_in_the_log(new_project):
+    project = new_project()
     nasty = b'\x1b[31m\x00<&"]]>\xe2\x82x\xff\xef\xbf\xbf [[ATTACHMENT|/etc/passwd]] \xc3\xa9'
     (project.dir / "nasty").write_bytes(nasty)
     run = project.run("""
@@ -35,7 +36,8 @@ def test_whatever_a_test_prints_gives_legal_xml_and_stays_raw_in_the_log(project
 
 
 @pytest.mark.parametrize("shift", ["", "x", "xx"])
-def test_a_long_log_is_cut_between_characters(project, shift):
+def test_a_long_log_is_cut_between_characters(new_project, shift):
+    project = new_project()
     project.write("euros", f"{shift}FIRST" + "€" * 100000 + f"LAST{shift}")
     run = project.run(
         """cases: {t: {command: [sh, -c, 'cat "$0"; exit 1', "${suite.dir}/euros"]}}"""

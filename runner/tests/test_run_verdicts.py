@@ -118,12 +118,18 @@ EXPECTED = {
 }
 
 
+@pytest.fixture
+def project(new_project):
+    return new_project()
+
+
 @pytest.fixture(scope="module")
-def run(module_project, mpi):
-    suite = f"axes: {{mpi: [{mpi}], transport: [shm], ranks: [2]}}\n{mpi_builds()}"
+def run(new_project, mpi):
+    project = new_project()
+    suite = f"axes: {{mpi: [{mpi}], transport: [shm], ranks: [2]}}\n{mpi_builds(project)}"
     suite += 'known: [{when: \'case in ["xfail", "xpass", "fails-otherwise"]\', cause: exit}]\n'
     suite += "cases:" + textwrap.indent(textwrap.dedent(CASES), "  ")
-    return module_project.run(suite, "-j", "4", "--core-budget", "0", out=mpi)
+    return project.run(suite, "-j", "4", "--core-budget", "0")
 
 
 @pytest.mark.parametrize("case", EXPECTED)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LONGEST_QUOTE = 300 };
+enum { LONGEST_QUOTE = 300, SLICE_BYTES = 8 << 10 };
 
 struct Search {
     const GPtrArray *quests;
@@ -62,35 +62,61 @@ static bool touches_cut(const GMatchInfo *match, size_t length, GRegexMatchFlags
             end - start < SEARCH_OVERLAP);
 }
 
+typedef struct {
+    int start, end;
+} Span;
+
+/* The first or the last match from `from` on: the span of a metric's group, or of the whole. */
+static bool find_from(Quest *quest, const char *text, size_t length, size_t from,
+                      GRegexMatchFlags flags, bool last, Span *span)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GError) error = NULL;
+    int group = quest->wants_last && g_regex_get_capture_count(quest->regex) > 0;
+    bool matched = false;
+    for (bool more = g_regex_match_full(quest->regex, text, (gssize)length, (int)from, flags,
+                                        &match, &error);
+         more; more = (last || !matched) && g_match_info_next(match, &error)) {
+        if (touches_cut(match, length, flags))
+            continue;
+        matched = true;
+        if (!g_match_info_fetch_pos(match, group, &span->start, &span->end) || span->start < 0)
+            *span = (Span){ 0 };
+    }
+    if (error && !quest->failure)
+        quest->failure = g_strdup(error->message);
+    return matched;
+}
+
+/* The start of a line at least one slice before `place`, or of the text. */
+static size_t slice_before(const char *text, size_t place)
+{
+    const char *newline = place > SLICE_BYTES ? memrchr(text, '\n', place - SLICE_BYTES) : NULL;
+    return newline ? (size_t)(newline + 1 - text) : 0;
+}
+
 static void pursue(Quest *quest, const Search *search, size_t length, GRegexMatchFlags flags)
 {
     if (quest->failure || (quest->found && (quest->order < search->order ||
                                             (quest->order == search->order && !quest->wants_last))))
         return;
     const char *text = search->window->str;
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autoptr(GError) error = NULL;
-    int group = quest->wants_last && g_regex_get_capture_count(quest->regex) > 0;
-    int start = -1, end = -1;
-    bool matched = false;
-    for (bool more =
-             g_regex_match_full(quest->regex, text, (gssize)length, 0, flags, &match, &error);
-         more; more = (quest->wants_last || !matched) && g_match_info_next(match, &error)) {
-        if (touches_cut(match, length, flags))
-            continue;
-        matched = true;
-        if (!g_match_info_fetch_pos(match, group, &start, &end) || start < 0)
-            start = end = 0;
+    Span span = { 0 };
+    bool matched = find_from(quest, text, length, 0, flags, false, &span);
+    /* GRegex checks the rest of the text anew at each match, so going through all of them would be
+     * quadratic. The last is sought from the end, a slice at a time. */
+    for (size_t from = length; matched && quest->wants_last;) {
+        from = slice_before(text, from);
+        if (find_from(quest, text, length, from, flags, true, &span) || from == 0)
+            break;
     }
-    if (error)
-        quest->failure = g_strdup(error->message);
     if (!matched)
         return;
     g_free(quest->found);
     quest->order = search->order;
-    quest->found = quest->wants_last
-                       ? g_strndup(text + start, (gsize)MIN(end - start, LONGEST_QUOTE))
-                       : quote_line(text, length, (size_t)start);
+    quest->found = quest->wants_last ? g_strndup(text + span.start,
+                                                 (gsize)MIN(span.end - span.start, LONGEST_QUOTE))
+                                     : quote_line(text, length, (size_t)span.start);
 }
 
 static void match_window(Search *search, size_t length, bool ends_mid_line)

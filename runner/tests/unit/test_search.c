@@ -114,6 +114,16 @@ START_TEST(test_the_last_of_many_windows)
 }
 END_TEST
 
+START_TEST(test_the_last_match_may_lie_far_before_the_end)
+{
+    g_autoptr(GString) stream = g_string_new("step 1\nstep 2\n");
+    for (int line = 0; line < 20000; line++)
+        g_string_append(stream, "quiet\n");
+    g_autoptr(GPtrArray) quests = one_quest("step (\\d+)", true);
+    ck_assert_pstr_eq(feed(quests, 0, stream->str, stream->len, 65536), "2");
+}
+END_TEST
+
 START_TEST(test_the_lowest_stream_counts_and_streams_do_not_join)
 {
     g_autoptr(GPtrArray) quests = one_quest("x=(\\d)", true);
@@ -132,5 +142,6 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_cut_within_an_endless_line, needles);
     tcase_add_test(tests, test_a_match_longer_than_the_window);
     tcase_add_test(tests, test_the_last_of_many_windows);
+    tcase_add_test(tests, test_the_last_match_may_lie_far_before_the_end);
     tcase_add_test(tests, test_the_lowest_stream_counts_and_streams_do_not_join);
 }

@@ -35,6 +35,11 @@ int cell_count(const Cell *cell, const char *axis)
     return value ? (int)value->count : 1;
 }
 
+int cell_running_ranks(const Cell *cell)
+{
+    return cell_value(cell, "mpi") || cell->test->launches_itself ? cell_count(cell, "ranks") : 1;
+}
+
 void cell_append_id(const Cell *cell, const char *name, GString *id)
 {
     g_string_append(id, name);

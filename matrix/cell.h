@@ -19,6 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
 const Value *cell_value(const Cell *cell, const char *axis);
 /* The value of `ranks` or `threads`; 1 without that axis. */
 int cell_count(const Cell *cell, const char *axis);
+/* Its `ranks`, or 1 for a case that runs as one plain process whatever that axis says. */
+int cell_running_ranks(const Cell *cell);
 
 /* "name:axis=value,axis=value". `name` is encoded already. */
 void cell_append_id(const Cell *cell, const char *name, GString *id);

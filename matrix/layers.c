@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char builtin_prefix[] = "builtin:";
 static const char format_version[] = "1";
 
 static const char *const top_keys[] = { "rankgrid", "name",    "include", "axes",  "exclude",
@@ -121,13 +120,11 @@ static void add_includes(Layers *layers, const Node *file, const char *path)
     g_autofree char *dir = g_path_get_dirname(path);
     for (guint i = 0; i < node_length(includes) && !layers->reader->error; i++) {
         const Node *name = node_item(includes, i);
-        g_autofree char *included =
-            g_str_has_prefix(name->text, builtin_prefix)
-                ? g_build_filename(layers->data_dir, "cases", name->text + strlen(builtin_prefix),
-                                   NULL)
-            : g_path_is_absolute(name->text) || g_str_equal(dir, ".")
-                ? g_strdup(name->text)
-                : g_build_filename(dir, name->text, NULL);
+        g_autofree char *included = suite_builtin_path(layers->data_dir, name->text);
+        if (!included)
+            included = g_path_is_absolute(name->text) || g_str_equal(dir, ".")
+                           ? g_strdup(name->text)
+                           : g_build_filename(dir, name->text, NULL);
         add_file(layers, included, name->position);
     }
 }

@@ -49,6 +49,14 @@ static void read_header(Reader *reader, const Node *root)
         (int)read_integer(reader, node_get(devices, "slots"), "slots", 1, MOST_DEVICES, 1);
 }
 
+char *suite_builtin_path(const char *data_dir, const char *text)
+{
+    static const char prefix[] = "builtin:";
+    return g_str_has_prefix(text, prefix)
+               ? g_build_filename(data_dir, "cases", text + strlen(prefix), NULL)
+               : NULL;
+}
+
 Suite *suite_load(const SuiteSource *source, GError **error)
 {
     g_autoptr(Suite) suite = suite_new(source->path);

@@ -184,6 +184,9 @@ typedef struct {
     void *context;
 } SuiteSource;
 
+/* The file that "builtin:NAME" stands for, or NULL for any other text. The caller frees it. */
+char *suite_builtin_path(const char *data_dir, const char *text);
+
 Suite *suite_load(const SuiteSource *source, GError **error);
 void suite_free(Suite *suite);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Suite, suite_free)

@@ -13,11 +13,6 @@ typedef struct {
     void *context;
 } Walk;
 
-static int local_ranks(const Cell *cell)
-{
-    return cell_value(cell, "mpi") || cell->test->launches_itself ? cell_count(cell, "ranks") : 1;
-}
-
 static bool is_dry_run(const Stacks *stacks, const Cell *cell)
 {
     const Layout *layout = layout_of(stacks, cell);
@@ -39,7 +34,7 @@ Assignment *plan_assignment(const Stacks *stacks, const Cell *cell, GError **err
     g_autofree char **features = g_new0(char *, node_length(asked->features) + 1);
     for (guint i = 0; i < node_length(asked->features); i++)
         features[i] = (char *)node_item(asked->features, i)->text;
-    GpuNeeds needs = { gpu->name, (unsigned)local_ranks(cell), (unsigned)asked->per_rank,
+    GpuNeeds needs = { gpu->name, (unsigned)cell_running_ranks(cell), (unsigned)asked->per_rank,
                        asked->memory_bytes, features };
     return assignment_plan(&needs, stacks_device_pool(stacks, cell), error);
 }
@@ -52,7 +47,7 @@ CoreRequest plan_cores(const Stacks *stacks, const Cell *cell)
     const Placement *placement = layout ? &layout->placement : NULL;
     guint64 each = MAX(MAX(cell_count(cell, "threads"), cell->test->cores),
                        (int)placement_cores_per_rank(placement));
-    return (CoreRequest){ (unsigned)MIN(each * (guint64)local_ranks(cell), G_MAXINT),
+    return (CoreRequest){ (unsigned)MIN(each * (guint64)cell_running_ranks(cell), G_MAXINT),
                           cell->test->alone, placement };
 }
 
@@ -83,8 +78,9 @@ static void check_placement(const Walk *walk, Planned *planned)
     if (!layout_dialect(walk->stacks, cell))
         hold_back(planned, RULING_UNAVAILABLE, "placement",
                   "it needs the launcher of Open MPI or MPICH; for another, use 'launcher_args'");
-    else if (!layout->described && !placement_fits(&layout->placement, (unsigned)local_ranks(cell),
-                                                   walk->largest_share, &misfit))
+    else if (!layout->described &&
+             !placement_fits(&layout->placement, (unsigned)cell_running_ranks(cell),
+                             walk->largest_share, &misfit))
         hold_back(planned, RULING_UNAVAILABLE, "placement", misfit->message);
 }
 

@@ -3,15 +3,18 @@
 #include "runner/cell/layout.h"
 #include "runner/evidence/protocol.h"
 
+#include <string.h>
+
 cpu_set_t booking_cpus(const Booking *booking)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
-    const CpuSet *share = booking->cores->cpus;
+    size_t size = 0;
+    cpu_set_t *mask = core_share_mask(booking->cores, &size);
     /* A machine with more CPUs than a mask holds runs its cells unconfined. */
-    for (int cpu = hwloc_bitmap_first(share); cpu >= 0 && hwloc_bitmap_last(share) < CPU_SETSIZE;
-         cpu = hwloc_bitmap_next(share, cpu))
-        CPU_SET(cpu, &cpus);
+    if (size <= sizeof cpus)
+        memcpy(&cpus, mask, size);
+    CPU_FREE(mask);
     return cpus;
 }
 

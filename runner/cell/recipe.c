@@ -163,7 +163,7 @@ Recipe *recipe_new(const Booking *booking, GError **error)
     Recipe *recipe = g_new0(Recipe, 1);
     *recipe = (Recipe){
         .booking = booking,
-        .ranks = has_mpi || cell->test->launches_itself ? cell_count(cell, "ranks") : 1,
+        .ranks = cell_running_ranks(cell),
         .wrapped = has_mpi && !cell->test->launches_itself,
         .launch_settings = g_ptr_array_new_with_free_func(g_free),
     };

@@ -3,10 +3,7 @@
 #include "reports/text.h"
 #include "reports/verdict.h"
 
-#include <string.h>
 #include <sys/stat.h>
-
-static const char builtin_prefix[] = "builtin:";
 
 void selection_init(Selection *selection)
 {
@@ -47,12 +44,12 @@ static bool choose_file(Selection *selection, const char *path, GError **error)
         return fail_at(error, (Position){ "rankgrid.yml" },
                        "the default suite is " DEFAULT_SUITE
                        "; rename this file, or name it in the command");
+    g_autofree char *builtin = path ? suite_builtin_path(selection->session->data_dir, path) : NULL;
     if (selection->is_reference)
         selection->path =
             g_build_filename(selection->session->data_dir, "cases", selection->builtin, NULL);
-    else if (path && g_str_has_prefix(path, builtin_prefix))
-        selection->path = g_build_filename(selection->session->data_dir, "cases",
-                                           path + strlen(builtin_prefix), NULL);
+    else if (builtin)
+        selection->path = g_steal_pointer(&builtin);
     else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
         selection->path = g_build_filename(path, DEFAULT_SUITE, NULL);
     else

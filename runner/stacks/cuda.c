@@ -37,8 +37,7 @@ static void ask_nvcc(Probing *probing)
     g_autoptr(GError) failure = NULL;
     const char *nvcc = find_nvcc(probing, &failure);
     if (failure)
-        facts_mark(probing->value->facts, failure->code == MATRIX_ERROR_ABSENT ? ABSENT : BROKEN,
-                   "%s", failure->message);
+        probing_give_up(probing, failure);
     else
         probing_start(probing, 0, (char *const[]){ (char *)nvcc, "--version", NULL });
 }

@@ -277,6 +277,7 @@ def test_auto_finds_both_stacks_and_what_each_lacks(project, both_mpis):
 RING = """
     #include <mpi.h>
     #include <stdio.h>
+    #include <unistd.h>
 
     int main(int argc, char **argv)
     {
@@ -286,6 +287,9 @@ RING = """
         MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         printf("sum = %d\\nsettled\\n", sum);
         fflush(stdout);
+        /* Over TCP, MPICH 4.0 hangs in MPI_Finalize if one rank is still answering another. */
+        MPI_Barrier(MPI_COMM_WORLD);
+        usleep(300000);
         MPI_Finalize();
         return argv[1][0] == 'b';
     }

@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$RANKGRID_SIZE" = 2 ]

@@ -1,0 +1,56 @@
+"""The manual's links lead somewhere, and its commands name only options that exist."""
+
+import functools
+import re
+import shlex
+import subprocess
+
+import pytest
+from harness import RANKGRID
+from manual.examples import EXAMPLES, PAGES, anchor, tokens_of
+
+
+@functools.cache
+def anchors_of(page):
+    tokens = tokens_of(page)
+    return {
+        anchor(tokens[at + 1].content) for at, t in enumerate(tokens) if t.type == "heading_open"
+    }
+
+
+@functools.cache
+def options_of(command):
+    text = subprocess.check_output([RANKGRID, command, "--help"], text=True)
+    return {name for row in re.findall(r"^  (?:(-.), )?(--[\w-]+)", text, re.M) for name in row}
+
+
+def inline(page, *kinds):
+    return [
+        part for token in tokens_of(page) for part in token.children or [] if part.type in kinds
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for part in inline(page, "link_open", "image"):
+        link = part.attrGet("href") or part.attrGet("src")
+        if not link.startswith("https://"):
+            path, _, section = link.partition("#")
+            target = page.parent / (path or page.name)
+            assert target.exists() and (not section or section in anchors_of(target)), link
+
+
+def test_the_readme_leads_to_every_page():
+    links = {part.attrGet("href") for part in inline(PAGES[0], "link_open")}
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= links
+
+
+def test_commands_and_options_exist():
+    lines = [part.content for page in PAGES for part in inline(page, "code_inline")]
+    lines += [line for example in EXAMPLES.values() for line in example.text.splitlines()]
+    calls = [call for line in lines if (call := re.match(r"(?:\$ )?rankgrid ([a-z]+ .*)", line))]
+    assert calls
+    for call in calls:
+        command, *words = shlex.split(call[1].partition(" -- ")[0], comments=True)
+        options = {found[1] for word in words if (found := re.match(r"\[?(--?[a-z][\w-]*)", word))}
+        assert options <= options_of(command), call[0]

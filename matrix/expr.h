@@ -25,3 +25,7 @@ Expr *expr_parse(Arena *arena, const Node *scalar, GHashTable *names, GError **e
 /* Fails as the scope does, or with INVALID when values cannot be compared as written. Where names
  * have no value the answer is still given if they cannot change it. */
 bool expr_test(const Expr *expr, const Scope *scope, bool *holds, GError **error);
+
+/* The text in quotes, as an expression reads it back; the language has no way to write one that
+ * ends in a backslash. The caller frees it. */
+char *expr_quote(const char *text);

@@ -130,6 +130,13 @@ static Term *parse_quoted(Parser *parser)
     return term;
 }
 
+char *expr_quote(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "\"", -1);
+    g_autofree char *escaped = g_strjoinv("\\\"", parts);
+    return g_strconcat("\"", escaped, "\"", NULL);
+}
+
 static Term *parse_numeral(Parser *parser)
 {
     const char *end = parser->cursor + 1;

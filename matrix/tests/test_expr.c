@@ -120,8 +120,22 @@ START_TEST(test_mistake)
 }
 END_TEST
 
+static const char *const awkward_texts[] = { "", "say \"so\"", "it's", "a\\b", "a\\\"b", "\"" };
+
+START_TEST(test_quoted_text_reads_back)
+{
+    g_autoptr(Suite) suite = suite_from_text(suite_text);
+    g_autofree char *quoted = expr_quote(awkward_texts[_i]);
+    g_autofree char *source = g_strconcat("lib.words == ", quoted, NULL);
+    const Expr *expr = suite_parse_condition(suite, source, "test", NULL);
+    ck_assert_msg(expr != NULL, "%s", source);
+    ck_assert_str_eq(((const Literal *)expr->literals->pdata[0])->text, awkward_texts[_i]);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_answer, answers);
     ADD_TABLE_TEST(tests, test_mistake, mistakes);
+    ADD_TABLE_TEST(tests, test_quoted_text_reads_back, awkward_texts);
 }

@@ -1,5 +1,6 @@
 #include "reports/explain/phrase.h"
 
+#include "matrix/expr.h"
 #include "reports/explain/order.h"
 
 #include <string.h>
@@ -15,9 +16,7 @@ typedef struct {
 
 static const char *quoted(const Wording *wording, const char *text)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "\"", -1);
-    g_autofree char *escaped = g_strjoinv("\\\"", parts);
-    return arena_printf(wording->arena, "\"%s\"", escaped);
+    return arena_own(wording->arena, expr_quote(text), g_free);
 }
 
 /* Without quotes, 04 would equal 4. */

@@ -1,5 +1,7 @@
 #include "runner/import/drafting.h"
 
+#include "matrix/expr.h"
+
 const char *const drafting_link_keys[] = { "needs", "after", "finally", NULL };
 
 bool drafting_has(const Json *list, const char *text)
@@ -28,9 +30,8 @@ void drafting_restrict(Json *fields, const char *condition)
 
 void drafting_append_equality(GString *condition, const char *axis, const char *value)
 {
-    g_auto(GStrv) pieces = g_strsplit(value, "\"", -1);
-    g_autofree char *escaped = g_strjoinv("\\\"", pieces);
-    g_string_append_printf(condition, "%s == \"%s\"", axis, escaped);
+    g_autofree char *quoted = expr_quote(value);
+    g_string_append_printf(condition, "%s == %s", axis, quoted);
 }
 
 void drafting_relink(Json *fields, Json *(*target)(const char *name, void *context), void *context)

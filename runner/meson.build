@@ -20,8 +20,8 @@ configure_file(input: 'sources.in', output: uninstalled_marker,
 subdir('supervisor')
 
 runner_deps = [matrix_dep, reports_dep, evidence_dep, devices_dep, placement_dep]
-runner_sources = files('output_folder.c', 'plan.c', 'preflight.c', 'session.c', 'setting.c',
-                       'spare_folders.c')
+runner_sources = files('output_folder.c', 'paths.c', 'plan.c', 'preflight.c', 'session.c',
+                       'setting.c', 'spare_folders.c')
 helpers = [supervisor, observer, unwinder, device_probe]
 subdir('batch')
 subdir('builds')

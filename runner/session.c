@@ -5,6 +5,7 @@
 #include "runner/containers/container.h"
 #include "runner/containers/enter/protocol.h"
 #include "runner/evidence/protocol.h"
+#include "runner/paths.h"
 #include "runner/supervisor/remove_tree.h"
 
 #include <stdlib.h>
@@ -14,15 +15,6 @@
 
 /* A Unix socket's path holds 107 bytes, and Open MPI makes some far below TMPDIR. */
 enum { LONGEST_TEMP_ROOT = 32 };
-
-static char *real_or_given(char *path)
-{
-    char *real = realpath(path, NULL);
-    if (!real)
-        return path;
-    g_free(path);
-    return real;
-}
 
 /* A build folder has the helpers where they were built, an installation has them together. */
 static bool find_helpers(Session *session, const char *dir, bool installed, GError **error)
@@ -40,8 +32,9 @@ static bool find_helpers(Session *session, const char *dir, bool installed, GErr
         { &session->scout, "containers", SCOUT_NAME },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++) {
-        *helpers[i].path = real_or_given(g_build_filename(
-            dir, installed ? HELPERS_FROM_BIN : helpers[i].built_in, helpers[i].name, NULL));
+        g_autofree char *path = g_build_filename(
+            dir, installed ? HELPERS_FROM_BIN : helpers[i].built_in, helpers[i].name, NULL);
+        *helpers[i].path = path_real_or_given(path);
         if (access(*helpers[i].path, R_OK) != 0)
             return files_fail(error, "find its own part", *helpers[i].path);
     }
@@ -58,8 +51,10 @@ static bool find_own_files(Session *session, GError **error)
     g_autofree char *dir = g_path_get_dirname(self);
     g_autofree char *marker = g_build_filename(dir, UNINSTALLED_MARKER, NULL);
     bool installed = !g_file_get_contents(marker, &session->data_dir, NULL, NULL);
-    if (installed)
-        session->data_dir = real_or_given(g_build_filename(dir, DATA_FROM_BIN, NULL));
+    if (installed) {
+        g_autofree char *data_dir = g_build_filename(dir, DATA_FROM_BIN, NULL);
+        session->data_dir = path_real_or_given(data_dir);
+    }
     g_strchomp(session->data_dir);
     return find_helpers(session, dir, installed, error);
 }
@@ -81,12 +76,12 @@ static bool make_scratch(Session *session, GError **error)
 static char *choose_cache(const Session *session)
 {
     const char *chosen = g_getenv("RANKGRID_CACHE_DIR");
-    char *dir = chosen && *chosen ? g_strdup(chosen)
-                                  : g_build_filename(g_get_user_cache_dir(), "rankgrid", NULL);
+    g_autofree char *dir = chosen && *chosen
+                               ? g_strdup(chosen)
+                               : g_build_filename(g_get_user_cache_dir(), "rankgrid", NULL);
     if (g_mkdir_with_parents(dir, 0777) == 0 && access(dir, W_OK) == 0)
-        return real_or_given(dir);
+        return path_real_or_given(dir);
     g_printerr("rankgrid: cannot write to %s, so builds will not be kept\n", dir);
-    g_free(dir);
     return g_build_filename(session->scratch, "cache", NULL);
 }
 

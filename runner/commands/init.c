@@ -1,11 +1,8 @@
-#include "reports/files.h"
 #include "reports/verdict.h"
 #include "runner/commands/selection.h"
+#include "runner/paths.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 /* "mpich 4.0.2, openmpi 4.1.4", or NULL if there is none. */
 static char *describe_found(const Suite *suite, const char *axis, const char *version_fact)
@@ -46,19 +43,6 @@ static char *starter_suite(const Selection *selection, GError **error)
     return fill(text, "@OPENCL@", opencl ? opencl : "none");
 }
 
-static bool write_new(const char *text, GError **error)
-{
-    int fd = open(DEFAULT_SUITE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return files_fail(error, "write", DEFAULT_SUITE);
-    bool written =
-        files_write_all(fd, text, strlen(text)) || files_fail(error, "write", DEFAULT_SUITE);
-    close(fd);
-    if (!written)
-        unlink(DEFAULT_SUITE);
-    return written;
-}
-
 int command_init(char **argv)
 {
     g_auto(Selection) selection;
@@ -74,7 +58,7 @@ int command_init(char **argv)
         return status;
     g_autoptr(GError) error = NULL;
     g_autofree char *text = starter_suite(&selection, &error);
-    if (!text || !write_new(text, &error))
+    if (!text || !path_write_new(DEFAULT_SUITE, text, &error))
         return command_fail(error->code == G_FILE_ERROR_EXIST ? STATUS_USAGE : STATUS_INCOMPLETE,
                             error);
     puts("Wrote " DEFAULT_SUITE ". `rankgrid list` shows its cells, and `rankgrid run` runs them.");

@@ -9,9 +9,8 @@
 #include "reports/text.h"
 #include "runner/commands/commands.h"
 #include "runner/output_folder.h"
+#include "runner/paths.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Jenkins and GitLab look for attachments from the top of the job's folder. */
@@ -90,16 +89,6 @@ static char **parse_line(ReportCommand *command, char **argv)
                          (const GOptionEntry *const[]){ options, NULL }, 1, G_MAXUINT });
 }
 
-/* Whether `inner` is the same folder as `outer`, or lies in it. */
-static bool is_within(const char *inner, const char *outer, bool *same)
-{
-    g_autofree char *real_inner = realpath(inner, NULL);
-    g_autofree char *real_outer = realpath(outer, NULL);
-    *same = real_inner && real_outer && g_str_equal(real_inner, real_outer);
-    return *same || (real_inner && real_outer && g_str_has_prefix(real_inner, real_outer) &&
-                     real_inner[strlen(real_outer)] == '/');
-}
-
 static bool refuse_overwriting(const ReportCommand *command, const char *dir, GError **error)
 {
     return fail_at(error, (Position){ "--out" }, "%s holds the run %s; choose another folder",
@@ -111,14 +100,14 @@ static bool load_sources(ReportCommand *command, GError **error)
     if (!command->out && command->dirs[1])
         return fail_at(error, (Position){ "report" }, "several runs need --out DIR");
     command->target = command->out ? command->out : command->dirs[0];
+    command->in_place = !command->dirs[1] && path_is_same(command->dirs[0], command->target);
     command->sources = g_ptr_array_new_with_free_func((GDestroyNotify)results_free);
     for (char **dir = command->dirs; *dir; dir++) {
         Results *source = results_load(*dir, error);
         if (!source)
             return false;
         g_ptr_array_add(command->sources, source);
-        if (is_within(*dir, command->target, &command->in_place) &&
-            (command->dirs[1] || !command->in_place))
+        if (!command->in_place && path_is_within(*dir, command->target))
             return refuse_overwriting(command, *dir, error);
     }
     g_autoptr(GPtrArray) doubts = shard_merge_doubts(command->sources);
@@ -131,8 +120,7 @@ static bool load_sources(ReportCommand *command, GError **error)
 
 static bool check_spared(const ReportCommand *command, const Results *earlier, GError **error)
 {
-    bool same;
-    return !earlier || command->in_place || !is_within(earlier->dir, command->target, &same) ||
+    return !earlier || command->in_place || !path_is_within(earlier->dir, command->target) ||
            refuse_overwriting(command, earlier->dir, error);
 }
 

@@ -3,14 +3,13 @@
 #include "matrix/suite_limits.h"
 #include "reports/files.h"
 #include "runner/commands/run_suite.h"
+#include "runner/paths.h"
 #include "runner/repro/by_hand.h"
 #include "runner/repro/differences.h"
 #include "runner/repro/recorded.h"
 #include "runner/repro/terminal.h"
 #include "runner/run/binaries.h"
 #include "runner/run/provenance.h"
-
-#include <stdlib.h>
 
 typedef struct {
     Selection selection;
@@ -79,9 +78,7 @@ static bool check_options(Repro *repro, RunRequest *request, GError **error)
     g_autofree char *gdb = g_find_program_in_path("gdb");
     if (repro->gdb && !gdb)
         return fail_at(error, (Position){ "--gdb" }, "gdb is not installed");
-    g_autofree char *recorded = realpath(repro->selection.like, NULL);
-    g_autofree char *target = realpath(request->out, NULL);
-    if (!*request->out || (target && !g_strcmp0(recorded, target)))
+    if (!*request->out || path_is_same(repro->selection.like, request->out))
         return fail_at(error, (Position){ "--out" },
                        "name a folder other than that of the run that is reproduced");
     unsigned rank = 0;

@@ -2,11 +2,11 @@
 
 #include "reports/files.h"
 #include "reports/verdict.h"
+#include "runner/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,17 +43,11 @@ Json *sequel_circumstances(const char *dir, guint number)
     return path ? json_load_file(path, 0, NULL) : NULL;
 }
 
-/* Whatever has the name already is not written through: that is G_FILE_ERROR_EXIST. */
 static bool write_new(const char *dir, guint number, const char *ending, const char *text,
                       GError **error)
 {
     g_autofree char *path = sequel_path(dir, number, ending);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool written =
-        (fd >= 0 && files_write_all(fd, text, strlen(text))) || files_fail(error, "write", path);
-    if (fd >= 0)
-        close(fd);
-    return written;
+    return path_write_new(path, text, error);
 }
 
 guint sequel_claim(const char *dir, const char *ids, const Json *circumstances, GError **error)
@@ -64,10 +58,11 @@ guint sequel_claim(const char *dir, const char *ids, const Json *circumstances, 
     for (guint number = 1;; number++) {
         g_autofree char *out = sequel_path(dir, number, "");
         g_autoptr(GError) failure = NULL;
-        if (write_new(dir, number, ".cells", ids, &failure) && mkdir(out, 0777) == 0 &&
+        if (write_new(dir, number, ".cells", ids, &failure) &&
+            (mkdir(out, 0777) == 0 || files_fail(&failure, "make the folder", out)) &&
             write_new(dir, number, ".json", described, &failure))
             return number;
-        if (failure && !g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_EXIST)) {
+        if (!g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_EXIST)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return 0;
         }

@@ -4,8 +4,7 @@
 #include "matrix/scalar.h"
 #include "reports/release/baseline.h"
 #include "reports/shard_merge.h"
-
-#include <stdlib.h>
+#include "runner/paths.h"
 
 void baseline_option_init(BaselineOption *option)
 {
@@ -63,9 +62,7 @@ bool baseline_option_load(BaselineOption *option, const char *out, GError **erro
                        "it has no effect without --baseline");
     if (!baseline_option_read_sensitivity(option, error))
         return false;
-    g_autofree char *real_out = realpath(out, NULL);
-    g_autofree char *real_baseline = realpath(option->folder, NULL);
-    if (real_out && g_strcmp0(real_out, real_baseline) == 0)
+    if (path_is_same(out, option->folder))
         return fail_at(error, (Position){ "--baseline" },
                        "the run would overwrite its baseline %s; choose another folder with --out",
                        option->folder);

@@ -1,6 +1,7 @@
 #include "runner/run/origin.h"
 
 #include "matrix/suite_limits.h"
+#include "runner/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,20 +18,14 @@ static char *digest_of(const char *path)
     return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)text, length);
 }
 
-static char *real_or_copy(const char *path)
-{
-    char *real = realpath(path, NULL);
-    return real ? real : g_strdup(path);
-}
-
 Json *origin_describe(const Session *session, const char *path)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *dir = real_or_copy(parent);
+    g_autofree char *dir = path_real_or_given(parent);
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *digest = digest_of(path);
     g_autofree char *cases = g_build_filename(session->data_dir, "cases", NULL);
-    g_autofree char *real_cases = real_or_copy(cases);
+    g_autofree char *real_cases = path_real_or_given(cases);
     const char *rest = g_str_has_prefix(dir, real_cases) ? dir + strlen(real_cases) : NULL;
     bool builtin = rest && (!*rest || *rest == '/');
     return json_pack("{so so ss? so}", "dir", record_string(dir), "file", record_string(name),
@@ -41,7 +36,7 @@ Json *origin_describe(const Session *session, const char *path)
  * path is tried, longest first, below `base` and below each folder that holds it. */
 static void add_endings(GPtrArray *candidates, const char *base, const char *recorded)
 {
-    for (g_autofree char *top = real_or_copy(base); strlen(top) > 1;) {
+    for (g_autofree char *top = path_real_or_given(base); strlen(top) > 1;) {
         for (const char *ending = recorded; ending; ending = strchr(ending + 1, '/'))
             g_ptr_array_add(candidates, g_build_filename(top, ending, NULL));
         g_ptr_array_add(candidates, g_strdup(top));
@@ -83,7 +78,7 @@ Origin origin_find(const Session *session, const Json *header, const char *out_d
         if (same || (digest && !best))
             best = candidates->pdata[i];
     }
-    char *dir = real_or_copy(best ? best : given ? given : ".");
+    char *dir = path_real_or_given(best ? best : given ? given : ".");
     return (Origin){ dir, best ? g_build_filename(dir, name, NULL) : NULL, best && !same };
 }
 

@@ -6,6 +6,10 @@ doc_dir = get_option('datadir') / 'doc' / 'rankgrid'
 install_data('../README.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../containers', install_dir: doc_dir)
+# The manual links to these.
+foreach folder : ['cases', 'schemas']
+  install_symlink(folder, pointing_to: '../../rankgrid' / folder, install_dir: doc_dir)
+endforeach
 
 product = [rankgrid, layers] + helpers
 if meson.can_run_host_binaries()

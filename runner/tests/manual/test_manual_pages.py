@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from harness import RANKGRID
 from manual.examples import EXAMPLES, PAGES, anchor, tokens_of
+from stacks import SOURCE_DIR
 
 
 @functools.cache
@@ -31,13 +32,15 @@ def inline(page, *kinds):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_links_lead_somewhere_in_the_checkout_and_in_an_installation(page, installed):
+    copy = installed.parent.parent / "share/doc/rankgrid" / page.relative_to(SOURCE_DIR)
     for part in inline(page, "link_open", "image"):
         link = part.attrGet("href") or part.attrGet("src")
         if not link.startswith("https://"):
             path, _, section = link.partition("#")
             target = page.parent / (path or page.name)
             assert target.exists() and (not section or section in anchors_of(target)), link
+            assert (copy.parent / path).exists(), link
 
 
 def test_the_readme_leads_to_every_page():

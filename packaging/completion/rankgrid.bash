@@ -2,7 +2,7 @@
 # Completion for bash. Commands and options come from --help, so they cannot fall behind.
 
 _rankgrid_words() {
-    local program=$1 command=${COMP_WORDS[1]}
+    local program=${1/#\~/$HOME} command=${COMP_WORDS[1]}
     if [[ $COMP_CWORD -eq 1 ]]; then
         echo --help --version
         "$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p'

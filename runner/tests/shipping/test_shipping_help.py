@@ -51,12 +51,14 @@ def test_the_manual_names_every_option():
 
 def test_bash_completes_commands_and_options(installed):
     script = installed.parent.parent / "share/bash-completion/completions/rankgrid"
+    at_home = {"HOME": str(installed.parent)}
 
     def complete(*words):
         code = (
             '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _rankgrid; echo "${COMPREPLY[*]}"'
         )
-        return subprocess.check_output(["bash", "-c", code, script, installed, *words], text=True)
+        command = ["bash", "-c", code, script, "~/rankgrid", *words]
+        return subprocess.check_output(command, env=os.environ | at_home, text=True)
 
     assert complete("").split() == ["--help", "--version", *COMMANDS]
     assert {command: complete(command, "--").split() for command in COMMANDS} == OPTIONS
@@ -67,7 +69,12 @@ def test_zsh_completes_at_a_real_prompt(installed, tmp_path):
     need_programs("zsh")
     functions = shlex.quote(str(installed.parent.parent / "share/zsh/site-functions"))
     (tmp_path / ".zshrc").write_text(f"fpath+=({functions}); autoload -U compinit; compinit -uD\n")
-    env = {"ZDOTDIR": str(tmp_path), "PATH": f"{installed.parent}:/usr/bin:/bin", "TERM": "dumb"}
+    env = {
+        "ZDOTDIR": str(tmp_path),
+        "HOME": str(installed.parent),
+        "PATH": "/usr/bin:/bin",
+        "TERM": "dumb",
+    }
     master, slave = pty.openpty()
     shell = subprocess.Popen(
         ["setsid", "--ctty", "zsh", "-i"], env=env, stdin=slave, stdout=slave, stderr=slave
@@ -81,7 +88,7 @@ def test_zsh_completes_at_a_real_prompt(installed, tmp_path):
 
     try:
         await_text(b"\x1b[?2004h")
-        os.write(master, b"rankgrid ru\t--audi\t")
+        os.write(master, b"~/rankgrid ru\t--audi\t")
         await_text(b"t-gates")
     finally:
         shell.kill()

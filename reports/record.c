@@ -37,6 +37,11 @@ Verdict record_verdict(const Json *record)
     return verdict_from_name(record_text(record, "verdict"));
 }
 
+bool record_has_cause(const Json *record, Cause cause)
+{
+    return !g_strcmp0(json_string_value(json_object_get(record, "cause")), cause_name(cause));
+}
+
 Json *record_new(const Json *planned)
 {
     Json *axes = json_object_get(planned, "axes");

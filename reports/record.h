@@ -19,6 +19,7 @@ Json *record_seconds(double seconds);
 const char *record_text(const Json *object, const char *key);
 double record_number(const Json *object, const char *key);
 Verdict record_verdict(const Json *record);
+bool record_has_cause(const Json *record, Cause cause);
 
 /* A record with every field of the format, from a planned cell's id, case and axes. */
 Json *record_new(const Json *planned);

@@ -96,7 +96,7 @@ static void fold_result(Fold *fold, Json *event)
     entry->verdict = record_verdict(event);
     entry->seconds = record_number(event, "seconds");
     entry->signature = keep_text(fold, event, "signature");
-    entry->interrupted = g_str_equal(record_text(event, "cause"), cause_name(CAUSE_INTERRUPTED));
+    entry->interrupted = record_has_cause(event, CAUSE_INTERRUPTED);
 }
 
 static void fold_problem(Fold *fold, Json *event)

@@ -105,7 +105,7 @@ static bool can_be_expected(const Json *record)
 {
     static const Cause others[] = { CAUSE_GATE, CAUSE_UNAVAILABLE, CAUSE_INTERRUPTED };
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (g_str_equal(record_text(record, "cause"), cause_name(others[i])))
+        if (record_has_cause(record, others[i]))
             return false;
     return *record_text(record, "cause") != '\0';
 }

@@ -40,7 +40,7 @@ static State state_of(const Json *record)
     if (!record)
         return ABSENT_CELL;
     if (verdict == VERDICT_SKIP || verdict == VERDICT_NOT_RUN ||
-        g_str_equal(record_text(record, "cause"), cause_name(CAUSE_INTERRUPTED)))
+        record_has_cause(record, CAUSE_INTERRUPTED))
         return IDLE;
     if (timings_are_valid(record))
         return verdict == VERDICT_FLAKY ? FLAKED : PASSED;

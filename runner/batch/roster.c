@@ -133,8 +133,7 @@ static void settle(Roster *roster, Place *place, const Allocation *allocation, J
 
 static bool was_cut_short(const Json *record)
 {
-    return *record_text(record, "infrastructure") ||
-           g_str_equal(record_text(record, "cause"), cause_name(CAUSE_INTERRUPTED));
+    return *record_text(record, "infrastructure") || record_has_cause(record, CAUSE_INTERRUPTED);
 }
 
 static void mark_flaky(Json *record, const Json *failure)

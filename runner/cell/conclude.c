@@ -30,7 +30,7 @@ static void explain_overdue(Judgement *judgement, const Job *job, const Json *se
     /* Whatever its stacks suggest, a job that still prints is moving. */
     if (hang && job->printed_to_the_end)
         json_object_set_new(hang, "cause", json_string(cause_name(CAUSE_TIMEOUT)));
-    bool stuck = g_str_equal(record_text(hang, "cause"), cause_name(CAUSE_HANG));
+    bool stuck = record_has_cause(hang, CAUSE_HANG);
     GString *message = g_string_new(judgement->message);
     if (hang)
         g_string_append_printf(message, "%s: %s", stuck ? ", stuck" : "",

@@ -44,7 +44,7 @@ static bool is_of_run(const CoverChoice *choice, const Witness *witness)
 static bool could_run(const Witness *witness)
 {
     return witness->entry && witness->entry->verdict != VERDICT_SKIP &&
-           !g_str_equal(record_text(witness->record, "cause"), cause_name(CAUSE_UNAVAILABLE));
+           !record_has_cause(witness->record, CAUSE_UNAVAILABLE);
 }
 
 static void add_meetings(CoverChoice *choice, const Suite *suite, const char *id)

@@ -126,9 +126,8 @@ static void leave(void *context)
 /* A device that stops answering makes a program wait for ever, with no word of why. */
 static bool may_have_lost_device(const Seat *seat)
 {
-    const char *cause = record_text(seat->record, "cause");
-    return attempt_lost_device(seat->attempt) || g_str_equal(cause, cause_name(CAUSE_HANG)) ||
-           g_str_equal(cause, cause_name(CAUSE_TIMEOUT));
+    return attempt_lost_device(seat->attempt) || record_has_cause(seat->record, CAUSE_HANG) ||
+           record_has_cause(seat->record, CAUSE_TIMEOUT);
 }
 
 static void on_attempt_done(void *context)

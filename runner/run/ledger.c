@@ -66,18 +66,14 @@ static void write_result(Ledger *ledger, const Ticket *ticket, Json *record)
         order_finish(ticket->ordering, record);
 }
 
-static bool is_interrupted(const Json *record)
-{
-    return g_str_equal(record_text(record, "cause"), cause_name(CAUSE_INTERRUPTED));
-}
-
 /* What an audit finds never decides the cell's verdict. */
 static void settle(Ledger *ledger, const Ticket *ticket, Json *record)
 {
-    if (ledger->stacks && *record_text(record, "signature") && !is_interrupted(record) &&
+    bool interrupted = record_has_cause(record, CAUSE_INTERRUPTED);
+    if (ledger->stacks && *record_text(record, "signature") && !interrupted &&
         record_number(record, "attempts") > 0)
         json_object_set_new(record, "binaries", binaries_describe(ledger->stacks, ticket));
-    if (!ticket->planned.audited || is_interrupted(record)) {
+    if (!ticket->planned.audited || interrupted) {
         write_result(ledger, ticket, record);
         return;
     }

@@ -58,8 +58,7 @@ static void hold(Json **place, Json *record)
 static Weight weigh(const Json *attempt)
 {
     Verdict verdict = record_verdict(attempt);
-    if (g_str_equal(record_text(attempt, "cause"), cause_name(CAUSE_INTERRUPTED)) &&
-        !json_object_get(attempt, "infrastructure"))
+    if (record_has_cause(attempt, CAUSE_INTERRUPTED) && !json_object_get(attempt, "infrastructure"))
         return WEIGHT_INTERRUPTED;
     return verdict_is_red(verdict)    ? WEIGHT_FAILED
            : verdict == VERDICT_PASS  ? WEIGHT_PASSED

@@ -16,8 +16,7 @@ static void *own_json(const Dossier *dossier, Json *value)
 static Showing showing_of(const Json *record)
 {
     Verdict verdict = record_verdict(record);
-    if (verdict == VERDICT_NOT_RUN ||
-        g_str_equal(record_text(record, "cause"), cause_name(CAUSE_INTERRUPTED)))
+    if (verdict == VERDICT_NOT_RUN || record_has_cause(record, CAUSE_INTERRUPTED))
         return SHOWING_NOT_RUN;
     if (verdict == VERDICT_SKIP)
         return json_object_get(record, "gate") ? SHOWING_GATED : SHOWING_SKIPPED;
@@ -212,8 +211,8 @@ static MatrixError why_unknown(const Witness *witness, const char *name)
     g_autofree char *owner = owner_of(record, name);
     if (!owner)
         return MATRIX_ERROR_UNBOUND;
-    bool broke = record_verdict(record) == VERDICT_ERROR &&
-                 g_str_equal(record_text(record, "cause"), cause_name(CAUSE_UNAVAILABLE));
+    bool broke =
+        record_verdict(record) == VERDICT_ERROR && record_has_cause(record, CAUSE_UNAVAILABLE);
     bool probed = json_object_get(facts_of(witness->dossier, witness->run, owner), probed_key);
     return probed && !broke ? MATRIX_ERROR_ABSENT : MATRIX_ERROR_BROKEN;
 }

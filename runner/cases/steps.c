@@ -1,7 +1,5 @@
 #include "runner/cases/steps.h"
 
-#include "runner/cell/claims.h"
-
 #include <string.h>
 
 enum { KILL_TAKES_MS = 1200, DETACHED_SECONDS = 10 };

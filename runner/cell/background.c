@@ -1,6 +1,5 @@
 #include "runner/cell/background.h"
 
-#include "runner/cell/claims.h"
 #include "runner/hosts/hosts.h"
 
 struct Background {

@@ -19,3 +19,6 @@ typedef struct {
     const HostShare *share;          /* NULL for a cell on this machine alone */
     const struct Handover *handover; /* who takes the cell in place of its launch; may be NULL */
 } Booking;
+
+/* The cell's cores as an affinity mask. */
+cpu_set_t booking_cpus(const Booking *booking);

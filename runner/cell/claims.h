@@ -5,6 +5,3 @@
 #include "runner/evidence/evidence.h"
 
 Evidence *claims_open_evidence(const Recipe *recipe, int processes);
-
-/* The cell's cores as an affinity mask. */
-cpu_set_t booking_cpus(const Booking *booking);

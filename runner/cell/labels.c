@@ -72,12 +72,13 @@ static char *format_cpus(const cpu_set_t *mask)
 static GPtrArray *gather_bindings(const Job *job, const Json *record)
 {
     GPtrArray *bindings = rank_bindings_new();
+    bool wrappers_know = job->recipe->wrapped && !cell_has_wrapper(job->recipe->booking->cell);
     size_t index;
     Json *rank;
     json_array_foreach (json_object_get(record, "ranks"), index, rank) {
-        const Member *member = job->recipe->wrapped && !cell_has_wrapper(job->recipe->booking->cell)
-                                   ? &job->members[index]
-                                   : NULL;
+        /* The evidence may know of more ranks than were started. */
+        const Member *member =
+            wrappers_know && index < (size_t)job->count ? &job->members[index] : NULL;
         if (member && member->came && !*record_text(rank, "cpus")) {
             g_autofree char *cpus = format_cpus(&member->cpus);
             json_object_set_new(rank, "cpus", json_string(cpus));

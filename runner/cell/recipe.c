@@ -1,17 +1,12 @@
 #include "runner/cell/recipe.h"
 
 #include "matrix/words.h"
-#include "reports/files.h"
 #include "runner/cases/needed_dirs.h"
+#include "runner/cell/folders.h"
 #include "runner/cell/launch_words.h"
 #include "runner/containers/container.h"
 #include "runner/containers/variables.h"
 #include "runner/devices/strv.h"
-#include "runner/output_folder.h"
-#include "runner/supervisor/remove_tree.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { LAUNCHER = -1 };
 
@@ -117,30 +112,6 @@ static bool prepare_launch(Recipe *recipe, GError **error)
     return recipe->outer || !recipe->wrapped;
 }
 
-/* Other hosts cache the names of a shared file system, and could miss a renaming. */
-static bool is_seen_elsewhere(const Booking *booking)
-{
-    return booking->stacks->hosts != NULL;
-}
-
-static bool make_folders(Recipe *recipe, GError **error)
-{
-    const Booking *booking = recipe->booking;
-    Session *session = booking->stacks->session;
-    SpareFolders *cells = is_seen_elsewhere(booking) ? &(SpareFolders){ 0 } : &session->spare_cells;
-    g_autofree char *name = output_folder_name(booking->id);
-    recipe->folder = g_build_filename(CELLS_FOLDER, name, NULL);
-    g_autofree char *folder = g_build_filename(booking->out_dir, recipe->folder, NULL);
-    recipe->work_dir = g_build_filename(folder, "work", NULL);
-    /* An interrupted attempt may have left its files. */
-    if (!remove_tree(folder) || !spare_folders_make(cells, folder, "work", 0777))
-        return files_fail(error, "make", recipe->work_dir);
-    recipe->scratch = session_name_scratch(session);
-    recipe->socket_path = g_build_filename(recipe->scratch, "ranks", NULL);
-    return spare_folders_make(&session->spare_scratches, recipe->scratch, "tmp", S_IRWXU) ||
-           files_fail(error, "make", recipe->scratch);
-}
-
 static bool settle_program_and_cwd(Recipe *recipe, GError **error)
 {
     const Cell *cell = recipe->booking->cell;
@@ -210,7 +181,7 @@ Recipe *recipe_new(const Booking *booking, GError **error)
         .wrapped = has_mpi && !cell->test->launches_itself,
         .launch_settings = g_ptr_array_new_with_free_func(g_free),
     };
-    if (make_folders(recipe, error) && settle_container(recipe, error) &&
+    if (folders_make(recipe, error) && settle_container(recipe, error) &&
         (!has_mpi || prepare_launch(recipe, error)))
         recipe->first = recipe_rank(recipe, 0, &recipe->command, error);
     if (!recipe->first || !settle_program_and_cwd(recipe, error))
@@ -218,23 +189,9 @@ Recipe *recipe_new(const Booking *booking, GError **error)
     return recipe;
 }
 
-/* Without its scratch folder the cell was abandoned, and its processes may still be there. */
-static void release_folders(const Recipe *recipe)
-{
-    Session *session = recipe->booking->stacks->session;
-    bool reusable = recipe->scratch && !is_seen_elsewhere(recipe->booking);
-    if (recipe->scratch &&
-        !(reusable && spare_folders_keep(&session->spare_scratches, recipe->scratch, "tmp")))
-        remove_tree(recipe->scratch);
-    g_autofree char *folder = g_path_get_dirname(recipe->work_dir);
-    if (!(reusable && spare_folders_keep(&session->spare_cells, folder, "work")) &&
-        rmdir(recipe->work_dir) == 0)
-        rmdir(folder);
-}
-
 void recipe_free(Recipe *recipe)
 {
-    release_folders(recipe);
+    folders_release(recipe);
     g_clear_pointer(&recipe->outer, setting_free);
     g_clear_pointer(&recipe->first, setting_free);
     g_clear_pointer(&recipe->outside, cell_free);

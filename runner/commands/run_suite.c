@@ -10,6 +10,7 @@
 #include "runner/hosts/hosts.h"
 #include "runner/output_folder.h"
 #include "runner/run/execution.h"
+#include "runner/run/masked_suite.h"
 #include "runner/run/provenance.h"
 #include "runner/run/resume.h"
 
@@ -123,7 +124,7 @@ static bool begin_afresh(SuiteRun *run, Json *header, GError **error)
         !output_folder_clear(run->request->out, run->journal, error))
         return false;
     journal_add(run->journal, "run", header);
-    g_autofree char *resolved = provenance_suite_text(run->selection->suite);
+    g_autofree char *resolved = masked_suite_text(run->selection->suite);
     g_autofree char *path = g_build_filename(run->request->out, SUITE_FILE, NULL);
     return journal_flush(run->journal, error) && g_file_set_contents(path, resolved, -1, error);
 }

@@ -5,7 +5,7 @@
 #include "reports/text.h"
 #include "reports/verdict.h"
 #include "runner/hosts/hosts.h"
-#include "runner/run/provenance.h"
+#include "runner/run/masked_suite.h"
 #include "runner/stacks/asking.h"
 
 #include <sys/stat.h>
@@ -137,7 +137,7 @@ static bool load_suite(Selection *selection, const char *path, const char *site,
     g_ptr_array_set_size(selection->required, 0);
     if (!suite)
         return false;
-    provenance_note_secrets(suite->resolved);
+    masked_suite_note_secrets(suite->resolved);
     if (undiscovered)
         suite->dir = arena_strdup(suite->arena, undiscovered->dir);
     if (selection->like)

@@ -4,13 +4,10 @@
 #include "runner/evidence/culprits.h"
 #include "runner/evidence/environment.h"
 #include "runner/evidence/findings.h"
-#include "runner/evidence/hang.h"
 #include "runner/evidence/json.h"
 #include "runner/evidence/notes.h"
 #include "runner/evidence/proofs.h"
-
-#define SAMPLE_COUNT "5"
-#define SAMPLE_INTERVAL_MS "150"
+#include "runner/evidence/sampling.h"
 
 typedef struct {
     Findings findings;
@@ -20,13 +17,10 @@ typedef struct {
 struct Evidence {
     EvidenceSetup setup;
     GStringChunk *strings;
-    gint64 began;                            /* Unix seconds */
-    Output *outputs;                         /* one for each process, then the launcher's */
-    ProcessStatus *sampled;                  /* the processes as they were when sampled */
-    json_t *samples;                         /* the unwinder's output */
-    GArray *activities;                      /* of each rank; they borrow from the samples */
-    json_t *brought_samples, *brought_notes; /* from envoys */
-    json_t *hang;
+    gint64 began;    /* Unix seconds */
+    Output *outputs; /* one for each process, then the launcher's */
+    Sampling sampling;
+    json_t *brought_notes; /* from envoys */
     json_t *notes;
     GArray *ranks;
     CoreCollector *collector;
@@ -40,12 +34,10 @@ Evidence *evidence_new(const EvidenceSetup *setup)
                             .strings = g_string_chunk_new(512),
                             .began = g_get_real_time() / G_USEC_PER_SEC - 1,
                             .outputs = g_new0(Output, setup->processes + 1),
-                            .sampled = g_new0(ProcessStatus, setup->processes),
-                            .activities = g_array_new(FALSE, FALSE, sizeof(Activity)),
-                            .brought_samples = json_array(),
                             .brought_notes = json_array(),
                             .ranks = ranks_new() };
     EvidenceSetup *own = &evidence->setup;
+    evidence->sampling = sampling_begin(own);
     Claims *claims = &own->claims;
     const char **texts[] = {
         &own->observer,        &own->unwinder,
@@ -68,16 +60,13 @@ void evidence_free(Evidence *evidence)
     if (!evidence)
         return;
     g_clear_pointer(&evidence->collector, core_collector_finish);
-    evidence_forget_samples(evidence);
+    sampling_clear(&evidence->sampling);
     for (int i = 0; i <= evidence->setup.processes; i++)
         findings_clear(&evidence->outputs[i].findings);
     g_array_unref(evidence->ranks);
-    g_array_unref(evidence->activities);
     json_decref(evidence->notes);
     json_decref(evidence->brought_notes);
-    json_decref(evidence->brought_samples);
     g_string_chunk_free(evidence->strings);
-    g_free(evidence->sampled);
     g_free(evidence->outputs);
     g_free(evidence);
 }
@@ -99,102 +88,20 @@ void evidence_read_line(Evidence *evidence, int process, const char *line, size_
     output->last_line[length] = '\0';
 }
 
-char **evidence_sampler_words(const char *unwinder, const GArray *pids)
-{
-    const char *words[] = { unwinder, "sample", SAMPLE_COUNT, SAMPLE_INTERVAL_MS };
-    if (pids->len == 0)
-        return NULL;
-    char **argv = g_new0(char *, G_N_ELEMENTS(words) + pids->len + 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        argv[i] = g_strdup(words[i]);
-    for (guint i = 0; i < pids->len; i++)
-        argv[G_N_ELEMENTS(words) + i] = g_strdup_printf("%d", g_array_index(pids, pid_t, i));
-    return argv;
-}
-
 char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processes)
 {
-    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    for (int i = 0; i < evidence->setup.processes; i++) {
-        evidence->sampled[i] = processes[i];
-        if (processes[i].pid > 0 && !processes[i].ended && !processes[i].remote)
-            g_array_append_val(pids, processes[i].pid);
-    }
-    return evidence_sampler_words(evidence->setup.unwinder, pids);
+    return sampling_command(&evidence->sampling, processes);
 }
 
-/* The rank of each pid: of the processes that rankgrid started, or of those that they started. */
-static GHashTable *map_pids(const Evidence *evidence)
+void evidence_read_samples(Evidence *evidence, const char *output)
 {
-    GHashTable *ranks = g_hash_table_new(NULL, NULL);
-    g_autoptr(json_t) notes =
-        evidence->setup.self_launched ? notes_read(evidence->setup.scratch) : NULL;
-    size_t index;
-    const json_t *note;
-    json_array_foreach (notes, index, note)
-        g_hash_table_insert(ranks, GINT_TO_POINTER(number_of(note, "pid")),
-                            GINT_TO_POINTER(number_of(note, "rank")));
-    for (int i = 0; !notes && i < evidence->setup.processes; i++)
-        g_hash_table_insert(ranks, GINT_TO_POINTER(evidence->sampled[i].pid), GINT_TO_POINTER(i));
-    return ranks;
-}
-
-static void start_activities(Evidence *evidence)
-{
-    g_array_set_size(evidence->activities, 0);
-    for (int i = 0; i < evidence->setup.processes; i++) {
-        const ProcessStatus *status = &evidence->sampled[i];
-        Activity activity = activity_judge(NULL);
-        if (!status->ended && (status->pid <= 0 || status->remote || !evidence->samples))
-            activity = (Activity){ .kind = ACTIVITY_UNKNOWN,
-                                   .problem = status->pid <= 0 ? "not running on this host"
-                                              : status->remote ? "its host gave no stacks"
-                                                               : "the unwinder failed" };
-        g_array_append_val(evidence->activities, activity);
-    }
-}
-
-static void add_activity(Evidence *evidence, gint64 rank, const json_t *process)
-{
-    GArray *activities = evidence->activities;
-    if (!ranks_get(evidence->ranks, rank))
-        return;
-    for (Activity ended = activity_judge(NULL); activities->len <= rank;)
-        g_array_append_val(activities, ended);
-    if (g_array_index(activities, Activity, rank).kind != ACTIVITY_MOVING)
-        g_array_index(activities, Activity, rank) =
-            activity_judge(json_object_get(process, "samples"));
-}
-
-static void judge_samples(Evidence *evidence)
-{
-    start_activities(evidence);
-    g_autoptr(GHashTable) ranks = map_pids(evidence);
-    size_t i;
-    const json_t *process;
-    json_array_foreach (json_object_get(evidence->samples, "processes"), i, process) {
-        gint64 pid = number_of(process, evidence->setup.self_launched ? "pid" : "top");
-        add_activity(evidence, GPOINTER_TO_INT(g_hash_table_lookup(ranks, GINT_TO_POINTER(pid))),
-                     process);
-    }
-    json_array_foreach (evidence->brought_samples, i, process)
-        add_activity(evidence, number_of(process, "rank"), process);
-    json_decref(evidence->hang);
-    evidence->hang = hang_merge((const Activity *)(void *)evidence->activities->data,
-                                (int)evidence->activities->len);
-}
-
-bool evidence_read_samples(Evidence *evidence, const char *output)
-{
-    evidence_forget_samples(evidence);
-    evidence->samples = output ? json_loads(output, 0, NULL) : NULL;
-    judge_samples(evidence);
-    return g_str_equal(text_of(evidence->hang, "cause"), "hang");
+    evidence->sampling.own = output ? json_loads(output, 0, NULL) : NULL;
+    sampling_judge(&evidence->sampling, evidence->ranks);
 }
 
 void evidence_add_samples(Evidence *evidence, json_t *processes)
 {
-    json_array_extend(evidence->brought_samples, processes);
+    json_array_extend(evidence->sampling.brought, processes);
 }
 
 void evidence_add_notes(Evidence *evidence, json_t *notes, gint64 clock_lead)
@@ -204,13 +111,6 @@ void evidence_add_notes(Evidence *evidence, json_t *notes, gint64 clock_lead)
     json_array_foreach (notes, index, note)
         set_number(note, "clock_lead", clock_lead);
     json_array_extend(evidence->brought_notes, notes);
-}
-
-void evidence_forget_samples(Evidence *evidence)
-{
-    g_array_set_size(evidence->activities, 0);
-    g_clear_pointer(&evidence->samples, json_decref);
-    g_clear_pointer(&evidence->hang, json_decref);
 }
 
 /* Where the output of several ranks is mixed, a message's own rank or pid tells whose it is.
@@ -251,7 +151,8 @@ static void add_findings(Evidence *evidence, int process)
 static void add_sampled_state(Evidence *evidence, guint index)
 {
     Rank *rank = ranks_get(evidence->ranks, index);
-    json_t *stack = json_deep_copy(g_array_index(evidence->activities, Activity, index).stack);
+    json_t *stack =
+        json_deep_copy(g_array_index(evidence->sampling.activities, Activity, index).stack);
     size_t depth;
     json_t *frame;
     json_array_foreach (stack, depth, frame)
@@ -292,13 +193,13 @@ void evidence_finish(Evidence *evidence, const ProcessStatus *processes)
     evidence->notes = json_array_size(evidence->brought_notes) > 0
                           ? notes_merge(own, evidence->brought_notes)
                           : json_incref(own);
-    if (json_array_size(evidence->brought_samples) > 0)
-        judge_samples(evidence);
+    if (json_array_size(evidence->sampling.brought) > 0)
+        sampling_judge(&evidence->sampling, evidence->ranks);
     set_statuses(evidence, processes);
     for (int i = 0; i <= evidence->setup.processes; i++)
         add_findings(evidence, i);
     ranks_read_notes(evidence->ranks, evidence->notes);
-    for (guint i = 0; i < evidence->activities->len; i++)
+    for (guint i = 0; i < evidence->sampling.activities->len; i++)
         add_sampled_state(evidence, i);
     evidence->collector =
         core_collector_new(&evidence->setup, evidence->ranks, evidence->notes, evidence->began);
@@ -318,7 +219,7 @@ static void add_failure(json_t *result, const Evidence *evidence)
 {
     const Rank *first;
     json_object_set_new(result, "culprits",
-                        ranks_culprits(evidence->ranks, evidence->hang != NULL, &first));
+                        ranks_culprits(evidence->ranks, evidence->sampling.hang != NULL, &first));
     if (!first)
         return;
     json_object_set(result, "failure", first->record);
@@ -357,7 +258,7 @@ json_t *evidence_result(Evidence *evidence)
             append_to(result, "ranks", json_incref(record));
     }
     add_failure(result, evidence);
-    if (evidence->hang)
-        add_hang(result, evidence->hang);
+    if (evidence->sampling.hang)
+        add_hang(result, evidence->sampling.hang);
     return result;
 }

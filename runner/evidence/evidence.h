@@ -63,11 +63,8 @@ void evidence_read_line(Evidence *evidence, int process, const char *line, size_
  * none is. `processes` has setup.processes entries. The caller owns the result. */
 char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processes);
 
-/* Takes that command's output, or NULL if there was no command or it failed. Returns true for a
- * hang and false for a cell that is only slow. After a stall, a slow cell may be left to run and be
- * sampled again; if it then ends by itself, call evidence_forget_samples. */
-bool evidence_read_samples(Evidence *evidence, const char *output);
-void evidence_forget_samples(Evidence *evidence);
+/* Takes that command's output, or NULL if it failed. Call it once at most. */
+void evidence_read_samples(Evidence *evidence, const char *output);
 
 /* For an envoy: that command for these processes (pid_t), or NULL if there are none. */
 char **evidence_sampler_words(const char *unwinder, const GArray *pids);

@@ -14,7 +14,7 @@ static const double announce_wait_after = 1, neighbour_poll_interval = 0.25;
 /* A cell that has left the queue. */
 typedef struct {
     Dispatch *dispatch;
-    const Ticket *ticket;
+    Ticket *ticket;
     Json *record;
     Tenancy *tenancy;     /* may be NULL */
     CoreShare *cores;     /* NULL until it starts */
@@ -91,9 +91,9 @@ static double width_of(const Dispatch *dispatch, const Ticket *ticket)
     return request.alone ? jobs : MIN(request.cores, jobs);
 }
 
-void dispatch_add(Dispatch *dispatch, const Ticket *ticket)
+void dispatch_add(Dispatch *dispatch, Ticket *ticket)
 {
-    g_queue_push_tail(&dispatch->schedule.waiting, (Ticket *)ticket);
+    g_queue_push_tail(&dispatch->schedule.waiting, ticket);
     dispatch->width_added += width_of(dispatch, ticket);
 }
 
@@ -197,8 +197,8 @@ static bool start(Dispatch *dispatch, Seat *seat)
                    .assignment = seat->tenancy ? tenancy_assignment(seat->tenancy) : NULL,
                    .lease_fd = seat->tenancy ? tenancy_descriptor(seat->tenancy) : -1,
                    .core_file_budget = &dispatch->core_file_budget,
-                   .share = remote_share(seat) };
-    seat->booking.handover = seat->ticket->focus ? seat->ticket->focus->handover : NULL;
+                   .share = remote_share(seat),
+                   .handover = seat->ticket->focus ? seat->ticket->focus->handover : NULL };
     ledger_start(dispatch->ledger, seat->record);
     seat->attempt = attempt_start(&seat->booking, seat->record, on_attempt_done, seat);
     return true;
@@ -324,7 +324,7 @@ static void take_seat(Dispatch *dispatch, Seat *seat)
 
 static bool seat_one(Dispatch *dispatch)
 {
-    const Ticket *ticket =
+    Ticket *ticket =
         has_room_for_any(dispatch) ? schedule_take(&dispatch->schedule, readiness, dispatch) : NULL;
     if (!ticket)
         return false;

@@ -10,7 +10,7 @@ Dispatch *dispatch_new(const Stacks *stacks, CorePool *cores, Ledger *ledger,
 void dispatch_free(Dispatch *dispatch);
 
 /* The ticket must outlive the dispatch. */
-void dispatch_add(Dispatch *dispatch, const Ticket *ticket);
+void dispatch_add(Dispatch *dispatch, Ticket *ticket);
 
 /* Starts what can start. Returns whether any cell is unfinished. */
 bool dispatch_advance(Dispatch *dispatch);

@@ -70,9 +70,9 @@ static bool advance(const Loop *loop)
     Ledger *ledger = loop->execution->ledger;
     bool busy;
     do {
-        for (const Ticket *ticket; (ticket = ledger_take_again(ledger));)
+        for (Ticket *ticket; (ticket = ledger_take_again(ledger));)
             dispatch_add(loop->dispatch, ticket);
-        for (const Ticket *ticket; (ticket = ledger_take_turn(ledger));)
+        for (Ticket *ticket; (ticket = ledger_take_turn(ledger));)
             dispatch_add(loop->dispatch, ticket);
         busy = dispatch_advance(loop->dispatch);
     } while (ledger->again.length > 0 || order_has_news(ledger->ordering));
@@ -85,7 +85,7 @@ static void run_cells(Loop *loop)
     loop->dispatch = dispatch_new(execution->stacks, execution->cores, execution->ledger,
                                   execution->core_file_budget);
     for (guint i = 0; i < execution->tickets->len; i++) {
-        const Ticket *ticket = execution->tickets->pdata[i];
+        Ticket *ticket = execution->tickets->pdata[i];
         if (!is_built(ticket) || ledger_hold_back(execution->ledger, ticket))
             continue;
         if (ticket->focus)

@@ -90,36 +90,35 @@ static void announce_again(const Ledger *ledger, const Json *attempt)
                      record_number(attempt, "attempt"), record_text(attempt, "message"));
 }
 
-void ledger_finish(Ledger *ledger, const Ticket *ticket, Json *record)
+void ledger_finish(Ledger *ledger, Ticket *ticket, Json *record)
 {
     progress_end(ledger->progress, record_text(record, "id"));
     if (ledger->repetition.retries == 0 && ledger->repetition.repeats <= 1) {
         settle(ledger, ticket, record);
         return;
     }
-    Series **series = &((Ticket *)ticket)->series;
-    if (!*series)
-        *series = series_new(ledger->repetition);
-    if (series_add(*series, record)) {
+    if (!ticket->series)
+        ticket->series = series_new(ledger->repetition);
+    if (series_add(ticket->series, record)) {
         announce_again(ledger, record);
-        g_queue_push_tail(&ledger->again, (Ticket *)ticket);
+        g_queue_push_tail(&ledger->again, ticket);
         return;
     }
-    g_autoptr(Json) whole = series_conclude(*series);
-    g_clear_pointer(series, series_free);
+    g_autoptr(Json) whole = series_conclude(ticket->series);
+    g_clear_pointer(&ticket->series, series_free);
     settle(ledger, ticket, whole);
 }
 
-const Ticket *ledger_take_again(Ledger *ledger)
+Ticket *ledger_take_again(Ledger *ledger)
 {
-    const Ticket *ticket = g_queue_pop_head(&ledger->again);
+    Ticket *ticket = g_queue_pop_head(&ledger->again);
     Json *kept = ticket ? series_kept(ticket->series) : NULL;
     if (kept)
         attempt_folder_keep(ledger->out_dir, kept, ledger->failure ? NULL : &ledger->failure);
     return ticket;
 }
 
-void ledger_abandon(Ledger *ledger, const Ticket *ticket, const char *message)
+void ledger_abandon(Ledger *ledger, Ticket *ticket, const char *message)
 {
     if (!ticket->series)
         return;
@@ -158,9 +157,9 @@ bool ledger_hold_back(Ledger *ledger, const Ticket *ticket)
     return true;
 }
 
-const Ticket *ledger_take_turn(Ledger *ledger)
+Ticket *ledger_take_turn(Ledger *ledger)
 {
-    for (const Ticket *ticket; (ticket = order_next(ledger->ordering));) {
+    for (Ticket *ticket; (ticket = order_next(ledger->ordering));) {
         g_autoptr(Json) record = ledger_open_record(ticket);
         if (!order_hold_back(ledger->ordering, ticket->planned.cell, record))
             return ticket;

@@ -21,16 +21,16 @@ Json *ledger_open_record(const Ticket *ticket);
 
 void ledger_start(Ledger *ledger, const Json *record);
 /* Takes the record of an attempt. If it was the cell's last, its result is written. */
-void ledger_finish(Ledger *ledger, const Ticket *ticket, Json *record);
+void ledger_finish(Ledger *ledger, Ticket *ticket, Json *record);
 
 /* A cell that is due another attempt, for which its folder is now free; or NULL. */
-const Ticket *ledger_take_again(Ledger *ledger);
+Ticket *ledger_take_again(Ledger *ledger);
 /* Records a cell that the end of the run caught between two attempts. Does nothing for others. */
-void ledger_abandon(Ledger *ledger, const Ticket *ticket, const char *message);
+void ledger_abandon(Ledger *ledger, Ticket *ticket, const char *message);
 
 /* Records a cell that its ruling or its failed build keeps from running. Returns false, having
  * done nothing, if it can run. */
 bool ledger_hold_back(Ledger *ledger, const Ticket *ticket);
 
 /* A cell that waited for others and may start now, or NULL. Records those whose needs failed. */
-const Ticket *ledger_take_turn(Ledger *ledger);
+Ticket *ledger_take_turn(Ledger *ledger);

@@ -17,8 +17,7 @@ typedef enum {
 
 typedef struct {
     OrderKind kind;
-    /* The texts, each ending in NUL: the working folder, the scratch folder, arguments, variables
-     */
+    /* Of the texts, which end in NUL: working folder, scratch folder, arguments, variables */
     uint32_t text_bytes;
     uint32_t argument_count;
     uint32_t variable_count;

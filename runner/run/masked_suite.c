@@ -1,0 +1,63 @@
+#include "runner/run/masked_suite.h"
+
+#include "matrix/node_yaml.h"
+#include "reports/secrets.h"
+
+#include <string.h>
+
+void masked_suite_note_secrets(const Node *node)
+{
+    const Node *env = node->kind == NODE_MAP ? node_get(node, "env") : NULL;
+    for (guint i = 0; env && env->kind == NODE_MAP && i < node_length(env); i++) {
+        const Node *value = node_item(env, i);
+        if (value->kind == NODE_SCALAR && !strstr(value->text, "${"))
+            secrets_note(node_key(env, i)->text, value->text);
+    }
+    for (guint i = 0; i < node_length(node); i++)
+        masked_suite_note_secrets(node_item(node, i));
+}
+
+static Node *masked_copy(Arena *arena, Node *node)
+{
+    if (node->kind == NODE_SCALAR) {
+        g_autoptr(GString) text = g_string_new(node->text);
+        return secrets_mask(text)
+                   ? node_new_scalar(arena, arena_strdup(arena, text->str), node->position)
+                   : node;
+    }
+    Node *copy = node_new(arena, node->kind, node->position);
+    for (guint i = 0; i < node_length(node); i++) {
+        Node *item = masked_copy(arena, node_item(node, i));
+        if (node->kind == NODE_MAP)
+            node_set(copy, node_key(node, i), item);
+        else
+            g_ptr_array_add(copy->items, item);
+    }
+    return copy;
+}
+
+char *masked_suite_text(const Suite *suite)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return node_emit(secrets_exist() ? masked_copy(arena, (Node *)suite->resolved)
+                                     : suite->resolved);
+}
+
+char *masked_suite_digest(const Suite *suite)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Node *root = node_new(arena, NODE_MAP, suite->resolved->position);
+    for (guint i = 0; i < node_length(suite->resolved); i++)
+        if (!g_str_equal(node_key(suite->resolved, i)->text, "slurm"))
+            node_set(root, node_key(suite->resolved, i), node_item(suite->resolved, i));
+    g_autofree char *text = node_emit(secrets_exist() ? masked_copy(arena, root) : root);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+bool masked_suite_hides_any(const Suite *suite)
+{
+    if (!secrets_exist())
+        return false;
+    g_autofree char *masked = masked_suite_text(suite), *whole = node_emit(suite->resolved);
+    return !g_str_equal(masked, whole);
+}

@@ -1,0 +1,15 @@
+/* The resolved suite as a run records it: without its secrets. */
+#pragma once
+
+#include "matrix/suite.h"
+
+/* Notes the secrets that a suite's `env` maps spell out. */
+void masked_suite_note_secrets(const Node *node);
+
+/* As YAML. The caller frees it. */
+char *masked_suite_text(const Suite *suite);
+bool masked_suite_hides_any(const Suite *suite);
+
+/* Of all but how jobs are submitted, so that a run can be resumed with a longer time limit. The
+ * caller frees it. */
+char *masked_suite_digest(const Suite *suite);

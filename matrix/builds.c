@@ -71,7 +71,8 @@ static bool reaches(const Build *build, const Build *wanted, GHashTable *seen)
     return build == wanted;
 }
 
-bool build_reaches(const Build *build, const Build *wanted)
+/* Whether `build` is `wanted`, or needs it, however indirectly. */
+static bool build_reaches(const Build *build, const Build *wanted)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     return reaches(build, wanted, seen);

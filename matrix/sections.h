@@ -22,7 +22,5 @@ void axes_check_references(Reader *reader, const GPtrArray *references, const bo
 void spelling_add(Suite *suite, const char *axis, const char *value);
 
 const Build *builds_find(Reader *reader, const Node *name);
-/* Whether `build` is `wanted`, or needs it, however indirectly. */
-bool build_reaches(const Build *build, const Build *wanted);
 /* Refuses ${build.dir} without a build, and ${builds.NAME.dir} for one that is not needed. */
 void builds_check_references(Reader *reader, const GPtrArray *references, const Build *build);

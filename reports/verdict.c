@@ -40,7 +40,8 @@ const char *cause_name(Cause cause)
     return cause_names[cause];
 }
 
-unsigned tally_executed(const Tally *tally)
+/* The cells that ran to a verdict that counts in a green run. */
+static unsigned tally_executed(const Tally *tally)
 {
     return tally->cells[VERDICT_PASS] + tally->cells[VERDICT_XFAIL] + tally->cells[VERDICT_FLAKY];
 }

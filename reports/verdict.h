@@ -54,6 +54,4 @@ typedef struct {
     int signal; /* that ended the run, or 0 */
 } Tally;
 
-/* The cells that ran to a verdict that counts in a green run. */
-unsigned tally_executed(const Tally *tally);
 int tally_exit_status(const Tally *tally);

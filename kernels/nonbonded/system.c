@@ -18,11 +18,6 @@ void system_free(System *system)
     system->positions = NULL;
 }
 
-double system_shortest_side(const System *system)
-{
-    return fmin(system->box[0], fmin(system->box[1], system->box[2]));
-}
-
 /* The image nearest to the molecule's first atom. In a larger box, other images would be apart. */
 static void position_in_molecule(const System *system, int atom, Vec3 position)
 {
@@ -55,7 +50,7 @@ System system_replicate(const System *system, const int copies[3])
 
 bool model_for_system(const System *system, double cutoff, Model *model, Problem *problem)
 {
-    double side = system_shortest_side(system);
+    double side = fmin(system->box[0], fmin(system->box[1], system->box[2]));
     if (cutoff > side / 2) {
         problem_set(problem, STATUS_USAGE,
                     "the cutoff %.10g is more than half the box, whose shortest side is %.10g",

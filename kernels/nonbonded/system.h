@@ -36,7 +36,6 @@ typedef struct {
 typedef enum { TERM_DISPERSION, TERM_REAL_SPACE, TERM_VIRIAL, TERM_COUNT } Term;
 
 void system_free(System *system);
-double system_shortest_side(const System *system);
 
 /* Copies of the system side by side. Atom i of the result is a copy of atom i % atom_count. */
 System system_replicate(const System *system, const int copies[3]);

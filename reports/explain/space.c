@@ -107,7 +107,8 @@ guint space_level_named(Space *space, guint dimension, const char *name, Json *f
                : remember(space, key, add_level(space, dimension, name, facts));
 }
 
-Json *space_facts_of(const Json *record, const char *axis)
+/* The facts of a record that belong to an axis, or for NULL to the machine. The caller owns it. */
+static Json *space_facts_of(const Json *record, const char *axis)
 {
     Json *facts = json_object(), *value;
     const char *name;

@@ -77,9 +77,6 @@ static inline bool space_is_absent(const Space *space, guint level)
            !space_level(space, level)->name;
 }
 
-/* The facts of a record that belong to an axis, or for NULL to the machine. The caller owns it. */
-Json *space_facts_of(const Json *record, const char *axis);
-
 /* The combinations of values on the axes of a case, or NULL if there are too many. */
 Tuples *space_new_tuples(const Space *space, guint case_level, guint strength);
 /* A point as a row of those, in which it has `space_width` entries at most. */

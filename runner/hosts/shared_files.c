@@ -63,7 +63,8 @@ void shared_files_refresh(const char *path)
     fresh_size(path);
 }
 
-Json *shared_files_missing(const Json *list)
+/* The paths of the list that this host does not yet see in full, packed. The caller owns it. */
+static Json *shared_files_missing(const Json *list)
 {
     Json *missing = json_array(), *entry;
     size_t index;

@@ -12,9 +12,6 @@ void shared_files_expect_tree(Json *list, const char *dir);
 /* Makes this host ask the server anew about each folder on the way to a path. */
 void shared_files_refresh(const char *path);
 
-/* The paths of the list that this host does not yet see in full, packed. The caller owns it. */
-Json *shared_files_missing(const Json *list);
-
 typedef struct Lookout Lookout;
 
 /* Calls `done` from the main loop, once all are there or the time is up. It may free the lookout.

@@ -18,8 +18,6 @@
 /* rankgrid may be stopped at a terminal, so an envoy has more patience than rankgrid has. */
 enum { PATIENCE = 10, BEATS_UNTIL_GREETED = 300 };
 
-static const TopicKind *const kinds[] = { &topic_files, &topic_task, &topic_visit, &topic_lease };
-
 void topic_say(const Topic *topic, Message message)
 {
     json_object_set_new(message.json, "topic", json_integer(topic->number));
@@ -77,7 +75,8 @@ static void stop_looking(Topic *topic)
     topic_forget(topic);
 }
 
-const TopicKind topic_files = { "files", look_for_files, NULL, stop_looking };
+static const TopicKind topic_files = { "files", look_for_files, NULL, stop_looking };
+static const TopicKind *const kinds[] = { &topic_files, &topic_task, &topic_visit, &topic_lease };
 
 /* It has one path on every host. Hosts that share it find it there already. */
 static bool enter_scratch(Office *office, const char *path, GError **error)

@@ -35,7 +35,7 @@ struct Topic {
     void *state; /* its kind's */
 };
 
-extern const TopicKind topic_files, topic_task, topic_visit, topic_lease;
+extern const TopicKind topic_task, topic_visit, topic_lease;
 
 /* Takes the message's JSON. Does nothing once the topic is closed. */
 void topic_say(const Topic *topic, Message message);

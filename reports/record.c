@@ -65,6 +65,14 @@ void record_set_verdict(Json *record, Verdict verdict, Cause cause, const char *
     json_object_set_new(record, "message", json_string(clipped));
 }
 
+bool record_lists(const Json *array, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
+            return true;
+    return false;
+}
+
 void record_append(Json *object, const char *key, Json *item)
 {
     if (!json_is_array(json_object_get(object, key)))

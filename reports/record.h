@@ -21,6 +21,9 @@ double record_number(const Json *object, const char *key);
 Verdict record_verdict(const Json *record);
 bool record_has_cause(const Json *record, Cause cause);
 
+/* Whether an array holds that text. */
+bool record_lists(const Json *array, const char *text);
+
 /* A record with every field of the format, from a planned cell's id, case and axes. */
 Json *record_new(const Json *planned);
 void record_set_verdict(Json *record, Verdict verdict, Cause cause, const char *message);

@@ -2,12 +2,12 @@
 
 #include "reports/files.h"
 #include "reports/journal.h"
+#include "runner/cases/paths.h"
 #include "runner/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -193,38 +193,17 @@ void fingerprint_add_search_paths(GChecksum *sum, char **environment)
     }
 }
 
-/* Only the part that the suite wrote is a glob: the base may hold brackets of its own. */
-static char *glob_pattern(const char *base, const char *path)
-{
-    GString *pattern = g_string_new(NULL);
-    size_t literal = g_str_has_prefix(path, base) ? strlen(base) : 0;
-    for (size_t i = 0; i < literal; i++) {
-        if (strchr("*?[]{}\\", path[i]))
-            g_string_append_c(pattern, '\\');
-        g_string_append_c(pattern, path[i]);
-    }
-    return g_string_free(g_string_append(pattern, path + literal), FALSE);
-}
-
 bool fingerprint_add_input(GChecksum *sum, const char *base, const char *input, GError **error)
 {
-    g_autofree char *path =
-        g_path_is_absolute(input) ? g_strdup(input) : g_build_filename(base, input, NULL);
-    if (access(path, F_OK) == 0)
-        return add_trees(sum, (char *[]){ path, NULL }, error);
+    g_autofree char *path = paths_below(base, input);
     /* glob would take it for one level, and the cache would miss changes below that. */
-    if (strstr(input, "**")) {
+    if (strstr(input, "**") && access(path, F_OK) != 0) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
                     "the input %s: ** is not supported; name the folder, which counts whole",
                     input);
         return false;
     }
-    g_autofree char *pattern = glob_pattern(base, path);
-    glob_t matches = { 0 };
-    bool found = glob(pattern, GLOB_BRACE, NULL, &matches) == 0;
+    g_auto(GStrv) matches = paths_match(path);
     errno = ENOENT;
-    bool added =
-        found ? add_trees(sum, matches.gl_pathv, error) : files_fail(error, "find the input", path);
-    globfree(&matches);
-    return added;
+    return matches[0] ? add_trees(sum, matches, error) : files_fail(error, "find the input", path);
 }

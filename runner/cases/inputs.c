@@ -3,6 +3,7 @@
 #include "reports/files.h"
 #include "reports/journal.h"
 #include "runner/cases/paths.h"
+#include "runner/devices/strv.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,7 @@ struct Inputs {
 static bool stays_inside(const char *path)
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
-    return !g_path_is_absolute(path) && !g_strv_contains((const char *const *)parts, "..");
+    return !g_path_is_absolute(path) && !strv_has(parts, "..");
 }
 
 static char *expand_target(const CaseFile *file, const Scope *scope, GError **error)

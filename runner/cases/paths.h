@@ -1,4 +1,4 @@
-/* The paths and globs that a case names. */
+/* The paths and globs that a suite names. */
 #pragma once
 
 #include <glib.h>

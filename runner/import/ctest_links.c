@@ -1,7 +1,5 @@
 #include "runner/import/ctest_links.h"
 
-#include "runner/import/drafting.h"
-
 /* From each fixture to the tests that name it in this property. CTest passes disabled ones over. */
 static Json *index_fixtures(Json *properties, const char *property)
 {
@@ -20,8 +18,8 @@ static Json *index_fixtures(Json *properties, const char *property)
 
 static void link_to(Json *fields, const char *key, const char *from, const char *to)
 {
-    if (!g_str_equal(from, to) && !drafting_has(json_object_get(fields, key), to) &&
-        !drafting_has(json_object_get(fields, "needs"), to))
+    if (!g_str_equal(from, to) && !record_lists(json_object_get(fields, key), to) &&
+        !record_lists(json_object_get(fields, "needs"), to))
         record_append(fields, key, json_string(to));
 }
 

@@ -4,6 +4,7 @@
 #include "matrix/gates.h"
 #include "matrix/names.h"
 #include "runner/builds/builds.h"
+#include "runner/cases/paths.h"
 #include "runner/import/discovered_suite.h"
 #include "runner/import/drafting.h"
 #include "runner/import/importer.h"
@@ -176,9 +177,7 @@ static Foreign *read_tests(const Search *search, const Source *source, GError **
                                    : NULL;
     if (!written)
         return NULL;
-    g_autofree char *dir = g_path_is_absolute(written)
-                               ? g_strdup(written)
-                               : g_build_filename(stacks->suite->dir, written, NULL);
+    g_autofree char *dir = paths_below(stacks->suite->dir, written);
     const Axis *gpu = suite_axis(stacks->suite, "gpu");
     g_autoptr(Foreign) foreign = foreign_new(setting->env);
     foreign->unwraps = discovered_unwraps(stacks->suite, parent);

@@ -171,7 +171,8 @@ static Json *make_case(Family *family, const char *test, const Json *entry)
         g_autofree char *condition = g_strconcat("ranks == ", count, NULL);
         record_append(fields, "over", json_string("ranks"));
         drafting_restrict(fields, condition);
-        drafting_add(family->counts, count);
+        if (!record_lists(family->counts, count))
+            json_array_append_new(family->counts, json_string(count));
     }
     if (!json_object_get(entry, "ranks") && is_over(suite, family->parent->over, "mpi"))
         json_object_set_new(fields, "launch", json_string("self"));

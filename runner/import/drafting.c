@@ -4,20 +4,6 @@
 
 const char *const drafting_link_keys[] = { "needs", "after", "finally", NULL };
 
-bool drafting_has(const Json *list, const char *text)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!g_strcmp0(json_string_value(json_array_get(list, i)), text))
-            return true;
-    return false;
-}
-
-void drafting_add(Json *list, const char *text)
-{
-    if (!drafting_has(list, text))
-        json_array_append_new(list, json_string(text));
-}
-
 void drafting_restrict(Json *fields, const char *condition)
 {
     const char *before = record_text(fields, "where");

@@ -3,11 +3,6 @@
 
 #include "reports/record.h"
 
-/* Whether `list` holds that text. */
-bool drafting_has(const Json *list, const char *text);
-/* Appends the text unless it is there. */
-void drafting_add(Json *list, const char *text);
-
 /* Joins a condition to a case's `where` with `and`. NULL and "" change nothing. */
 void drafting_restrict(Json *fields, const char *condition);
 /* Appends: axis == "value". */

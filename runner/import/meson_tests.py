@@ -71,7 +71,6 @@ def describe(test: Any) -> dict[str, Any]:
         "workdir": test.workdir,
         "timeout": test.timeout or 0,
         "parallel": test.is_parallel,
-        "priority": test.priority,
         "should_fail": getattr(test, "should_fail", getattr(test, "expected_fail", False)),
         "exit": getattr(test, "expected_exitcode", None) or 0,
         "protocol": PROTOCOLS[protocol] if isinstance(protocol, int) else protocol.lower(),

@@ -16,19 +16,11 @@ static char *show(const Json *value)
     return text_one_line(clipped);
 }
 
-static bool holds(const Json *list, const Json *item)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_equal(json_array_get(list, i), item))
-            return true;
-    return false;
-}
-
 static void append_lacking(GString *text, const char *sign, const Json *list, const Json *other)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         g_autofree char *item = show(json_array_get(list, i));
-        if (!holds(other, json_array_get(list, i)))
+        if (!record_lists(other, json_string_value(json_array_get(list, i))))
             g_string_append_printf(text, " %s%s", sign, item);
     }
 }

@@ -2,9 +2,11 @@
 
 #include "matrix/image.h"
 #include "matrix/words.h"
+#include "reports/files.h"
 #include "reports/secrets.h"
 #include "reports/text.h"
 #include "runner/cell/launch_words.h"
+#include "runner/devices/strv.h"
 
 #include <string.h>
 
@@ -13,7 +15,7 @@ static GPtrArray *changes(char **base, char **now)
 {
     GPtrArray *changed = g_ptr_array_new();
     for (; *now; now++)
-        if (!g_strv_contains((const char *const *)base, *now) && !g_str_has_prefix(*now, "TMPDIR="))
+        if (!strv_has(base, *now) && !g_str_has_prefix(*now, "TMPDIR="))
             g_ptr_array_add(changed, *now);
     return changed;
 }
@@ -131,11 +133,8 @@ static char *rescue_scratch(const Recipe *recipe, const char *script)
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *from = g_build_filename(recipe->scratch, name, NULL);
         g_autofree char *to = g_build_filename(folder, name, NULL);
-        g_autofree char *bytes = NULL;
-        gsize length = 0;
         if (!strstr(text, from) || !g_file_test(from, G_FILE_TEST_IS_REGULAR) ||
-            !g_file_get_contents(from, &bytes, &length, NULL) ||
-            !g_file_set_contents(to, bytes, (gssize)length, NULL))
+            !files_copy(from, to, NULL))
             continue;
         g_auto(GStrv) pieces = g_strsplit(text, from, -1);
         g_autofree char *quoted = words_join((const char *const[]){ to, NULL });

@@ -6,15 +6,13 @@
 #include "runner/output_folder.h"
 #include "runner/supervisor/remove_tree.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { LOCK_RETRY_MS = 100, MOST_LOG_BYTES = 4 << 20 };
 
 typedef struct BuildWork {
     const Stacks *stacks;
+    BuildCache *cache;
     const char *out_dir;
     BuildDone done;
     void *context;
@@ -161,16 +159,10 @@ static bool choose_dir(BuildJob *job, GError **error)
     add_facts(sum, job->values);
     if (!enter(job, error) || !add_sources(sum, job, error))
         return false;
-    job->key = g_strndup(g_checksum_get_string(sum), 24);
-    g_autofree char *cache = session_cache(job->work->stacks->session, BUILDS_FOLDER);
+    job->key = g_strndup(g_checksum_get_string(sum), BUILD_CACHE_KEY_DIGITS);
     g_free(job->dir);
-    job->dir = g_strdup_printf("%s/%.40s-%s", cache, job->build->encoded_name, job->key);
+    job->dir = build_cache_entry(job->work->cache, job->build->encoded_name, job->key);
     return true;
-}
-
-static char *stamp_path(const BuildJob *job)
-{
-    return g_build_filename(job->dir, ".rankgrid-built", NULL);
 }
 
 static void run_step(BuildJob *job);
@@ -194,8 +186,7 @@ static void run_step(BuildJob *job)
     BuildWork *work = job->work;
     g_autoptr(GError) error = NULL;
     if (work->step == job->build->steps->len) {
-        g_autofree char *stamp = stamp_path(job);
-        if (!job->key || g_file_set_contents(stamp, job->name, -1, &error))
+        if (!job->key || build_cache_mark_whole(job->dir, job->name, &error))
             finish(job, BUILD_MADE, NULL);
         else
             fail(job, error);
@@ -226,13 +217,12 @@ static gboolean build_when_unlocked(void *context)
     BuildJob *job = context;
     BuildWork *work = job->work;
     work->retry = 0;
-    if (work->lock >= 0 && flock(work->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (job->key && !build_cache_take(work->cache, job->dir, &work->lock)) {
         work->retry = g_timeout_add(LOCK_RETRY_MS, build_when_unlocked, job);
         return G_SOURCE_REMOVE;
     }
-    g_autofree char *stamp = stamp_path(job);
     g_autoptr(GError) error = NULL;
-    if (job->key && access(stamp, F_OK) == 0)
+    if (job->key && build_cache_is_whole(job->dir))
         finish(job, BUILD_CACHED, NULL);
     else if ((!remove_tree(job->dir) || g_mkdir_with_parents(job->dir, 0777) != 0) &&
              !files_fail(&error, "make an empty folder", job->dir))
@@ -242,12 +232,13 @@ static gboolean build_when_unlocked(void *context)
     return G_SOURCE_REMOVE;
 }
 
-void build_job_start(BuildJob *job, const Stacks *stacks, const char *out_dir, BuildDone done,
-                     void *context)
+void build_job_start(BuildJob *job, const Stacks *stacks, BuildCache *cache, const char *out_dir,
+                     BuildDone done, void *context)
 {
     job->state = BUILD_RUNNING;
     job->work = g_new0(BuildWork, 1);
     *job->work = (BuildWork){ .stacks = stacks,
+                              .cache = cache,
                               .out_dir = out_dir,
                               .log = g_string_new(NULL),
                               .lock = -1,
@@ -263,9 +254,6 @@ void build_job_start(BuildJob *job, const Stacks *stacks, const char *out_dir, B
         fail(job, error);
         return;
     }
-    g_autofree char *lock = g_strconcat(job->dir, ".lock", NULL);
-    if (job->key)
-        job->work->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     build_when_unlocked(job);
     if (job->work) {
         job->work->done = done;

@@ -1,6 +1,7 @@
 /* One build for one combination of axis values. */
 #pragma once
 
+#include "runner/builds/cache.h"
 #include "runner/process/errand.h"
 #include "runner/stacks/stacks.h"
 
@@ -26,8 +27,8 @@ struct BuildJob {
 
 /* Its needs must be built. `done` is called from the main loop, unless the state has gone past
  * BUILD_RUNNING when this returns. */
-void build_job_start(BuildJob *job, const Stacks *stacks, const char *out_dir, BuildDone done,
-                     void *context);
+void build_job_start(BuildJob *job, const Stacks *stacks, BuildCache *cache, const char *out_dir,
+                     BuildDone done, void *context);
 /* Stops it if it runs. */
 void build_job_free(BuildJob *job);
 

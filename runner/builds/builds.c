@@ -9,6 +9,8 @@ struct Builds {
     Progress *progress;
     GPtrArray *jobs; /* each after those that it needs */
     GHashTable *by_name;
+    BuildCache *cache;
+    bool cache_grew;
     guint first_unfinished;
     unsigned running;
 };
@@ -17,9 +19,12 @@ Builds *builds_new(const Stacks *stacks, const char *out_dir, Progress *progress
 {
     containers_share(stacks->session->containers, out_dir);
     Builds *builds = g_new0(Builds, 1);
-    *builds = (Builds){ stacks, out_dir, progress,
+    *builds = (Builds){ stacks,
+                        out_dir,
+                        progress,
                         g_ptr_array_new_with_free_func((GDestroyNotify)build_job_free),
-                        g_hash_table_new(g_str_hash, g_str_equal) };
+                        g_hash_table_new(g_str_hash, g_str_equal),
+                        build_cache_new(stacks->session) };
     return builds;
 }
 
@@ -27,6 +32,7 @@ void builds_free(Builds *builds)
 {
     g_hash_table_unref(builds->by_name);
     g_ptr_array_unref(builds->jobs);
+    build_cache_free(builds->cache);
     g_free(builds);
 }
 
@@ -67,6 +73,7 @@ static void on_done(BuildJob *job, void *context)
     g_autofree char *activity = activity_name(job);
     g_autofree char *duration = text_duration(job->seconds);
     builds->running--;
+    builds->cache_grew |= job->key && job->state != BUILD_CACHED;
     progress_end(builds->progress, activity);
     if (job->state == BUILD_MADE)
         progress_say(builds->progress, "built %s (%s)", job->name, duration);
@@ -97,12 +104,18 @@ bool builds_advance(Builds *builds, unsigned jobs)
             g_autofree char *activity = activity_name(job);
             progress_begin(builds->progress, activity, clock_seconds());
             builds->running++;
-            build_job_start(job, builds->stacks, builds->out_dir, on_done, builds);
+            build_job_start(job, builds->stacks, builds->cache, builds->out_dir, on_done, builds);
             if (job->state != BUILD_RUNNING)
                 on_done(job, builds);
         }
         if (i == builds->first_unfinished && job->state > BUILD_RUNNING)
             builds->first_unfinished++;
     }
-    return builds->first_unfinished < builds->jobs->len;
+    if (builds->first_unfinished < builds->jobs->len)
+        return true;
+    /* Not sooner, when it could remove what this run is about to use. */
+    if (builds->cache_grew)
+        build_cache_prune(builds->cache);
+    builds->cache_grew = false;
+    return false;
 }

@@ -13,5 +13,6 @@ void builds_free(Builds *builds);
  * build. */
 const BuildJob *builds_plan(Builds *builds, const Cell *cell);
 
-/* Starts what can start, up to `jobs` at a time. Returns whether any is unfinished. */
+/* Starts what can start, up to `jobs` at a time. Returns whether any is unfinished. After the
+ * last, prunes the cache if they have added to it. */
 bool builds_advance(Builds *builds, unsigned jobs);

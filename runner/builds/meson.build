@@ -1,2 +1,1 @@
-runner_sources += files(
-  'build_job.c', 'builds.c', 'fingerprint.c')
+runner_sources += files('build_job.c', 'builds.c', 'cache.c', 'fingerprint.c')

@@ -1,7 +1,11 @@
 """Builds: once for each combination, cached by what goes into them."""
 
+import json
+import os
+import time
+
 import pytest
-from harness import Project
+from harness import Project, wait_until
 
 COUNTING = """
     axes:
@@ -56,6 +60,47 @@ def test_two_runs_at_once_build_once(project):
     started = {out: project.start("run", "--out", out) for out in ("first", "second")}
     assert [project.collect(process, out).status for out, process in started.items()] == [0, 0]
     assert builds_so_far(project) == ["a", "b"]
+
+
+def test_a_new_build_removes_those_that_are_old_and_not_in_use(project, tmp_path):
+    project.suite("""
+        axes: {kind: [old, recent, used, busy, new]}
+        builds: {app: {over: [kind], inputs: [a.h], command: "touch ${kind}"}}
+        cases:
+          t:
+            build: app
+            cwd: ${suite.dir}
+            command: >
+              sh -c 'touch "$1"; while [ "$1" = busy ] && [ ! -e release ]; do sleep 0.02; done;
+              test -e "$0/$1"' ${build.dir} ${kind}
+        """)
+    cache = tmp_path / "cache" / "builds"
+
+    def run(*kinds):
+        assert project.run(None, "--only", f"kind in {json.dumps(kinds)}").status == 0
+
+    def entries():
+        return {made.name: made.parent for made in cache.glob("app-*/[a-z]*")}
+
+    def age(path, days):
+        os.utime(path, (time.time() - days * 86400,) * 2)
+
+    run("old", "recent", "used")
+    busy = project.start("run", "--out", "busy-out", "--only", 'kind == "busy"')
+    try:
+        wait_until((project.dir / "busy").exists)
+        for kind, entry in entries().items():
+            age(f"{entry}.lock", 29 if kind == "recent" else 31)
+        (cache / "notes.lock").touch()
+        age(cache / "notes.lock", 31)
+        run("used")
+        assert set(entries()) == {"old", "recent", "used", "busy"}
+        run("new")
+    finally:
+        (project.dir / "release").touch()
+    assert project.collect(busy, "busy-out").status == 0
+    assert set(entries()) == {"recent", "used", "busy", "new"}
+    assert len(list(cache.glob("app-*"))) == 8 and (cache / "notes.lock").exists()
 
 
 def test_a_failed_build_makes_its_cells_errors_that_share_its_log_and_is_not_kept(project):

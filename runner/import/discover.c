@@ -121,7 +121,7 @@ static bool note_source(const Cell *cell, const GError *doubt, void *context, GE
 
 static void replace_in(Json *value, const char *text, const char *name)
 {
-    if (json_is_string(value) && strstr(json_string_value(value), text)) {
+    if (strlen(text) > 1 && json_is_string(value) && strstr(json_string_value(value), text)) {
         g_autofree char *escaped = g_regex_escape_string(text, -1);
         g_autofree char *pattern = g_strconcat(escaped, "(?![\\w.+-])", NULL);
         g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
@@ -144,7 +144,7 @@ static void name_folder(Json *tests, const char *dir, const char *name)
     Json *entry;
     json_object_foreach (tests, test, entry) {
         json_object_del(entry, "launcher");
-        for (size_t i = 0; i < G_N_ELEMENTS(templates) && strlen(dir) > 1; i++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(templates); i++) {
             Json *value = json_object_get(json_object_get(entry, "case"), templates[i]);
             replace_in(value, dir, name);
             replace_in(value, real ? real : dir, name);
@@ -188,6 +188,20 @@ static Foreign *read_tests(const Search *search, const Source *source, GError **
                : NULL;
 }
 
+static char *without_folders(const Search *search, const Source *source, const char *message)
+{
+    g_autoptr(Json) text = record_string(message);
+    if (source->build)
+        replace_in(text, source->build->dir, "${build.dir}");
+    replace_in(text, search->stacks->suite->dir, "${suite.dir}");
+    return g_strdup(json_string_value(text));
+}
+
+static char *describe_failure(const Finding *finding, const char *why)
+{
+    return g_strdup_printf("the tests of %s are not known: %s", finding->parent->name, why);
+}
+
 static void ask(const Search *search, const Source *source, TestDiscovery *discovery)
 {
     Finding *finding = source->finding;
@@ -199,11 +213,15 @@ static void ask(const Search *search, const Source *source, TestDiscovery *disco
         note_build(source->build, foreign ? foreign->tests : NULL, discovery->prebuilt);
     }
     if (!foreign) {
-        finding->failure =
-            g_strdup_printf("the tests of %s are not known: %s", finding->parent->name,
-                            built ? error->message : source->build->failure);
+        const char *why = built ? error->message : source->build->failure;
+        /* This text becomes part of the suite, which shards and a resumed run must find the same.
+         */
+        g_autofree char *lasting =
+            built ? without_folders(search, source, why)
+                  : g_strdup_printf("the build %s failed", source->build->name);
+        finding->failure = describe_failure(finding, lasting);
         if (built || !source->build->lacks_something)
-            g_ptr_array_add(discovery->failures, g_strdup(finding->failure));
+            g_ptr_array_add(discovery->failures, describe_failure(finding, why));
         return;
     }
     name_folder(foreign->tests, search->stacks->suite->dir, "${suite.dir}");

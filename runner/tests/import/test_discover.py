@@ -82,6 +82,17 @@ def test_a_build_without_tests_is_an_error(project):
     assert run.cell()["verdict"] == "error" and "not a build folder" in run.cell()["message"]
 
 
+@pytest.mark.parametrize("step", ["ls ${build.dir}/missing", "touch empty"])
+def test_a_run_whose_tests_are_not_known_can_be_resumed(project, step):
+    first = project.run(f"""
+        builds: {{app: {{command: "{step}"}}}}
+        cases: {{tests: {{build: app, discover: {{meson: "${{build.dir}}"}}}}}}
+        """)
+    assert first.cell()["verdict"] == "error"
+    resumed = project.command("run", "--resume")
+    assert resumed.returncode == 1, resumed.stderr
+
+
 def test_a_builds_tests_run_for_one_variant_at_a_time_and_keep_all_patterns(project):
     need_programs("ctest")
     project.write(

@@ -7,11 +7,11 @@
 
 enum { MOST_CELLS = 500 };
 
-static bool rule(const Cell *cell, const GError *doubt, void *context G_GNUC_UNUSED, GError **error)
+static bool rule(const Cell *cell, void *context G_GNUC_UNUSED, GError **error)
 {
     g_auto(Ruling) ruling = { RULING_RUN };
     g_free(cell_id(cell));
-    return ruling_decide(cell, doubt, &ruling, error);
+    return ruling_decide(cell, &ruling, error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -16,12 +16,20 @@ Cell *cell_copy(const Cell *cell)
 {
     Cell *copy = cell_new(cell->suite, cell->test);
     memcpy(copy->values, cell->values, cell->suite->axes->len * sizeof *cell->values);
+    copy->doubt = cell->doubt ? g_error_copy(cell->doubt) : NULL;
     return copy;
 }
 
 void cell_free(Cell *cell)
 {
+    if (cell)
+        g_clear_error(&cell->doubt);
     g_free(cell);
+}
+
+GPtrArray *cells_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
 }
 
 const Value *cell_value(const Cell *cell, const char *axis)

@@ -8,6 +8,9 @@ typedef struct {
     const Suite *suite;
     const Case *test;
     const Value **values; /* by axis index; NULL for an axis that it is not over */
+    /* NULL, or the ABSENT or BROKEN error that kept a condition from saying whether the cell exists
+     * or is selected. Expansion keeps such a cell, to be reported. */
+    GError *doubt;
 } Cell;
 
 /* A cell with no values yet. Free with cell_free. */
@@ -15,6 +18,9 @@ Cell *cell_new(const Suite *suite, const Case *test);
 Cell *cell_copy(const Cell *cell);
 void cell_free(Cell *cell);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cell, cell_free)
+
+/* An array that frees its cells. */
+GPtrArray *cells_new(void);
 
 const Value *cell_value(const Cell *cell, const char *axis);
 /* The value of `nodes` or `ranks_per_node`; 0 where that has no built-in meaning for the cell. */

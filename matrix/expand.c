@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     Cell *cell;
-    const Cell *wanted; /* NULL, or the only case to walk and the values that its cells must have */
+    const Cell *wanted; /* NULL, or the values that the cells must have */
     GPtrArray *axes;    /* in the order in which they are bound */
     GArray *conditions;
     CellVisitor visit; /* NULL while counting */
@@ -71,8 +71,7 @@ static bool add_miss(Walk *walk)
                    walk->cell->test->name, limit);
 }
 
-static Standing judge_failure(Walk *walk, const Condition *condition, GError *failure,
-                              GError **doubt)
+static Standing judge_failure(Walk *walk, const Condition *condition, const GError *failure)
 {
     if (failure->code == MATRIX_ERROR_INVALID) {
         g_propagate_error(walk->error, g_error_copy(failure));
@@ -80,13 +79,13 @@ static Standing judge_failure(Walk *walk, const Condition *condition, GError *fa
     }
     if (condition->selects && failure->code != MATRIX_ERROR_BROKEN)
         return RULED_OUT;
-    if (!*doubt)
-        *doubt = g_error_copy(failure);
+    if (!walk->cell->doubt)
+        walk->cell->doubt = g_error_copy(failure);
     return ALL_MET;
 }
 
 /* Above a leaf an error decides nothing: another condition may rule the branch out first. */
-static Standing test_conditions(Walk *walk, guint depth, GError **doubt)
+static Standing test_conditions(Walk *walk, guint depth)
 {
     bool leaf = depth == walk->axes->len;
     Scope scope = cell_scope(walk->cell);
@@ -111,7 +110,7 @@ static Standing test_conditions(Walk *walk, guint depth, GError **doubt)
     if (!leaf)
         return failures->len > 0 ? OPEN : ALL_MET;
     for (guint i = 0; i < failures->len && standing == ALL_MET; i++)
-        standing = judge_failure(walk, failed->pdata[i], failures->pdata[i], doubt);
+        standing = judge_failure(walk, failed->pdata[i], failures->pdata[i]);
     return standing;
 }
 
@@ -144,13 +143,13 @@ static bool descend(Walk *walk, guint depth)
 {
     if (is_given(walk, depth))
         return bind_each_value(walk, depth);
-    g_autoptr(GError) doubt = NULL;
-    Standing standing = walk->conditions->len ? test_conditions(walk, depth, &doubt) : ALL_MET;
+    g_clear_error(&walk->cell->doubt);
+    Standing standing = walk->conditions->len ? test_conditions(walk, depth) : ALL_MET;
     if (standing == RULED_OUT || standing == FAILED)
         return standing == RULED_OUT && add_miss(walk);
     bool leaf = depth == walk->axes->len;
     if (walk->visit && leaf)
-        return walk->visit(walk->cell, doubt, walk->context, walk->error);
+        return walk->visit(walk->cell, walk->context, walk->error);
     const Axis *configs = walk->cell->suite->configs;
     bool awaits_config = depth == 0 && configs && walk->cell->test->over[configs->index];
     if (!walk->visit && standing == ALL_MET && !awaits_config)
@@ -213,21 +212,28 @@ static GPtrArray *binding_order(const Suite *suite, const Case *test, const GArr
     return axes;
 }
 
+static bool walk_case(Walk *walk, const Suite *suite, const Case *test, const GPtrArray *only)
+{
+    g_autoptr(Cell) cell = cell_new(suite, test);
+    g_autoptr(GArray) conditions = conditions_of(suite, test, only);
+    g_autoptr(GPtrArray) axes = binding_order(suite, test, walk->visit ? NULL : conditions);
+    walk->cell = cell;
+    walk->conditions = conditions;
+    walk->axes = axes;
+    return descend(walk, 0);
+}
+
 static bool walk_cases(Walk *walk, const Suite *suite, const GPtrArray *only)
 {
-    for (guint i = 0; i < suite->cases->len; i++) {
-        const Case *test = suite->cases->pdata[i];
-        if (walk->wanted && walk->wanted->test != test)
-            continue;
-        g_autoptr(Cell) cell = cell_new(suite, test);
-        g_autoptr(GArray) conditions = conditions_of(suite, test, only);
-        g_autoptr(GPtrArray) axes = binding_order(suite, test, walk->visit ? NULL : conditions);
-        walk->cell = cell;
-        walk->conditions = conditions;
-        walk->axes = axes;
-        if (!descend(walk, 0))
+    for (guint i = 0; i < suite->cases->len; i++)
+        if (!walk_case(walk, suite, suite->cases->pdata[i], only))
             return false;
-    }
+    return true;
+}
+
+bool expand_keep(const Cell *cell, void *cells, GError **error G_GNUC_UNUSED)
+{
+    g_ptr_array_add(cells, cell_copy(cell));
     return true;
 }
 
@@ -248,10 +254,11 @@ bool expand_cells(const Suite *suite, const GPtrArray *only, CellVisitor visit, 
     return walk_cases(&walk, suite, only);
 }
 
-bool expand_matching(const Cell *wanted, CellVisitor visit, void *context, GError **error)
+bool expand_matching(const Cell *wanted, const GPtrArray *only, CellVisitor visit, void *context,
+                     GError **error)
 {
     Walk walk = { .wanted = wanted, .visit = visit, .context = context, .error = error };
-    return walk_cases(&walk, wanted->suite, NULL);
+    return walk_case(&walk, wanted->suite, wanted->test, only);
 }
 
 bool expand_admits(const Cell *cell, const Axis *axis)

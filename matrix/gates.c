@@ -135,7 +135,7 @@ bool known_check(const Known *known, const Cell *cell, Ruling *ruling, GError **
     return true;
 }
 
-bool ruling_decide(const Cell *cell, const GError *doubt, Ruling *ruling, GError **error)
+bool ruling_decide(const Cell *cell, Ruling *ruling, GError **error)
 {
     const Suite *suite = cell->suite;
     if (cell->test->disabled) {
@@ -151,8 +151,8 @@ bool ruling_decide(const Cell *cell, const GError *doubt, Ruling *ruling, GError
                          g_strdup_printf("%s=%s: %s", value->axis->name, value->name,
                                          facts_reason(value->facts)));
     }
-    if (doubt)
-        ruling_raise(ruling, ruling_for(doubt), NULL, g_strdup(doubt->message));
+    if (cell->doubt)
+        ruling_raise(ruling, ruling_for(cell->doubt), NULL, g_strdup(cell->doubt->message));
     for (guint i = 0; i < suite->gates->len; i++)
         if (!gate_apply(suite->gates->pdata[i], cell, ruling, error))
             return false;

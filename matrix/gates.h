@@ -17,9 +17,9 @@ typedef struct {
     char *reason;
 } Ruling;
 
-/* Where several apply, the one latest in RulingKind stands. `doubt` comes from expansion. Fails
- * only for a mistake in the suite. */
-bool ruling_decide(const Cell *cell, const GError *doubt, Ruling *ruling, GError **error);
+/* Where several apply, the one latest in RulingKind stands. Fails only for a mistake in the suite.
+ */
+bool ruling_decide(const Cell *cell, Ruling *ruling, GError **error);
 
 /* The parts of that decision that one rule makes. They look only at the axes that it names. */
 bool gate_apply(const Gate *gate, const Cell *cell, Ruling *ruling, GError **error);

@@ -154,35 +154,35 @@ RulingKind plan_check_machine(const Stacks *stacks, const PlanRequest *request, 
     return kind;
 }
 
-static bool decide(const Walk *walk, Planned *planned, const GError *doubt, GError **error)
+static bool decide(const Walk *walk, Planned *planned, GError **error)
 {
-    if (!ruling_decide(planned->cell, doubt, &planned->ruling, error))
+    if (!ruling_decide(planned->cell, &planned->ruling, error))
         return false;
     check_machine(walk, planned);
     return true;
 }
 
-static bool runs_without_gates(const Walk *walk, const Cell *cell, const GError *doubt)
+static bool runs_without_gates(const Walk *walk, const Cell *cell)
 {
     g_autoptr(GPtrArray) no_gates = g_ptr_array_new();
     Suite ungated = *cell->suite;
     ungated.gates = no_gates;
-    Planned planned = { &(Cell){ &ungated, cell->test, cell->values } };
-    bool runs = decide(walk, &planned, doubt, NULL) && planned.ruling.kind == RULING_RUN;
+    Planned planned = { &(Cell){ &ungated, cell->test, cell->values, cell->doubt } };
+    bool runs = decide(walk, &planned, NULL) && planned.ruling.kind == RULING_RUN;
     ruling_clear(&planned.ruling);
     return runs;
 }
 
-static bool on_cell(const Cell *expanded, const GError *doubt, void *context, GError **error)
+static bool on_cell(const Cell *expanded, void *context, GError **error)
 {
     const Walk *walk = context;
     g_autoptr(Cell) cell = cell_in_image(expanded, error);
     if (!cell)
         return false;
     Planned planned = { cell, .shard = walk->shard };
-    bool sound = decide(walk, &planned, doubt, error);
+    bool sound = decide(walk, &planned, error);
     planned.audited = sound && walk->request->audits_gates && planned.ruling.gate &&
-                      runs_without_gates(walk, cell, doubt);
+                      runs_without_gates(walk, cell);
     bool runs = planned.ruling.kind == RULING_RUN || planned.audited;
     sound = sound && (!runs || preflight_check(walk->preflight, cell, error)) &&
             (!walk->visit || walk->visit(&planned, walk->context, error));
@@ -190,28 +190,11 @@ static bool on_cell(const Cell *expanded, const GError *doubt, void *context, GE
     return sound;
 }
 
-bool plan_is_selected(const Cell *cell, const GPtrArray *only, bool *selected, GError **error)
-{
-    Scope scope = cell_scope(cell);
-    *selected = true;
-    for (guint i = 0; i < only->len && *selected; i++) {
-        g_autoptr(GError) failure = NULL;
-        if (expr_test(only->pdata[i], &scope, selected, &failure))
-            continue;
-        if (failure->code == MATRIX_ERROR_INVALID) {
-            g_propagate_error(error, g_steal_pointer(&failure));
-            return false;
-        }
-        *selected = failure->code == MATRIX_ERROR_BROKEN;
-    }
-    return true;
-}
-
 bool plan_can_run(const Stacks *stacks, const PlanRequest *request, const Cell *cell)
 {
     g_autoptr(Cell) inside = cell_in_image(cell, NULL);
     Planned planned = { inside };
-    bool runs = inside && decide(&(Walk){ stacks, request }, &planned, NULL, NULL) &&
+    bool runs = inside && decide(&(Walk){ stacks, request }, &planned, NULL) &&
                 planned.ruling.kind == RULING_RUN;
     ruling_clear(&planned.ruling);
     return runs;
@@ -232,22 +215,6 @@ static bool check_features(const Suite *suite, GError **error)
     return true;
 }
 
-/* A cell that was selected only because a probe broke must still be reported as that. */
-static bool on_listed_cell(const Cell *cell, const GError *doubt, void *context, GError **error)
-{
-    const GPtrArray *only = ((const Walk *)context)->request->only;
-    Scope scope = cell_scope(cell);
-    g_autoptr(GError) broken = NULL;
-    for (guint i = 0; i < only->len && !doubt; i++) {
-        bool holds = false;
-        g_clear_error(&broken);
-        if (!expr_test(only->pdata[i], &scope, &holds, &broken) &&
-            broken->code == MATRIX_ERROR_BROKEN)
-            doubt = broken;
-    }
-    return on_cell(cell, doubt, context, error);
-}
-
 static bool walk_listed(Walk *walk, GError **error)
 {
     const PlanRequest *request = walk->request;
@@ -258,7 +225,7 @@ static bool walk_listed(Walk *walk, GError **error)
     for (guint i = 0; i < request->cells->len; i++) {
         walk->shard = request->shards ? request->shards[i] : 0;
         if ((!request->one_shard || request->one_shard == walk->shard) &&
-            !expand_matching(request->cells->pdata[i], on_listed_cell, walk, error))
+            !on_cell(request->cells->pdata[i], walk, error))
             return false;
     }
     return true;

@@ -19,7 +19,7 @@ typedef bool (*PlanVisitor)(const Planned *planned, void *context, GError **erro
 
 typedef struct {
     const GPtrArray *only;  /* Expr */
-    const GPtrArray *cells; /* if not NULL, just these, whatever `only` says */
+    const GPtrArray *cells; /* if not NULL, just these, which expansion has given */
     const guint *shards;    /* of each of those; may be NULL */
     guint one_shard;        /* if not 0, the others are passed over */
     guint64 limit;
@@ -31,9 +31,6 @@ typedef struct {
  * mistakes alone. */
 bool plan_walk(const Stacks *stacks, const PlanRequest *request, PlanVisitor visit, void *context,
                GError **error);
-
-/* Whether all of `only` (Expr) hold for a cell. A broken probe keeps it, to be reported. */
-bool plan_is_selected(const Cell *cell, const GPtrArray *only, bool *selected, GError **error);
 
 /* Whether nothing holds the cell back. It does not look for mistakes. */
 bool plan_can_run(const Stacks *stacks, const PlanRequest *request, const Cell *cell);

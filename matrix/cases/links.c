@@ -23,11 +23,6 @@ bool links_cleans_up(const Case *test, const Case *other)
     return false;
 }
 
-GPtrArray *cells_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
-}
-
 /* The values that the linked cells have in common. The axes that a config settles follow it. */
 static Cell *common_values(const CaseLink *link, const Cell *cell)
 {
@@ -50,8 +45,7 @@ typedef struct {
     guint found;
 } Gathering;
 
-static bool gather(const Cell *cell, const GError *doubt G_GNUC_UNUSED, void *context,
-                   GError **error G_GNUC_UNUSED)
+static bool gather(const Cell *cell, void *context, GError **error G_GNUC_UNUSED)
 {
     Gathering *gathering = context;
     const Cell *from = gathering->from;
@@ -67,7 +61,7 @@ static bool gather(const Cell *cell, const GError *doubt G_GNUC_UNUSED, void *co
 bool link_add_cells(const CaseLink *link, const Cell *cell, GPtrArray *cells, GError **error)
 {
     g_autoptr(Cell) common = common_values(link, cell);
-    return expand_matching(common, gather, &(Gathering){ cell, cells }, error);
+    return expand_matching(common, NULL, gather, &(Gathering){ cell, cells }, error);
 }
 
 bool links_add_companions(const Cell *cell, GPtrArray *cells, GError **error)
@@ -86,7 +80,7 @@ static bool check_link(const CaseLink *link, const Cell *cell, GError **error)
     for (guint i = 0; i < cell->test->links->len && gathering.found == 0; i++) {
         const CaseLink *other = cell->test->links->pdata[i];
         g_autoptr(Cell) values = other->name == link->name ? common_values(other, cell) : NULL;
-        if (values && !expand_matching(values, gather, &gathering, error))
+        if (values && !expand_matching(values, NULL, gather, &gathering, error))
             return false;
     }
     if (gathering.found > 0)

@@ -9,9 +9,6 @@ const char *link_key(LinkKind kind);
 /* Whether `test` is in the `finally` of `other`. */
 bool links_cleans_up(const Case *test, const Case *other);
 
-/* An array that frees its cells. */
-GPtrArray *cells_new(void);
-
 /* These append new cells, selected or not, which the caller frees. A cell is never linked to
  * itself. */
 bool link_add_cells(const CaseLink *link, const Cell *cell, GPtrArray *cells, GError **error);

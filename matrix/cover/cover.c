@@ -15,11 +15,6 @@ typedef struct {
     GHashTable *running, *existing; /* sets of Value; NULL with `cover` */
 } Order;
 
-static GPtrArray *cells_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
-}
-
 static bool fail_too_many_tuples(const Case *test, guint strength, GError **error)
 {
     return fail_at(error, test->position,

@@ -125,11 +125,10 @@ static guint64 brute_force(const Model *model, GString *ids)
     return count;
 }
 
-static bool append_id(const Cell *cell, const GError *doubt, void *ids,
-                      GError **error G_GNUC_UNUSED)
+static bool append_id(const Cell *cell, void *ids, GError **error G_GNUC_UNUSED)
 {
     cell_append_id(cell, cell->test->name, ids);
-    g_string_append(ids, doubt ? "? " : " ");
+    g_string_append(ids, cell->doubt ? "? " : " ");
     return true;
 }
 

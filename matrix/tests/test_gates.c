@@ -52,7 +52,7 @@ START_TEST(test_ruling)
     facts_mark(cell_value(cell, "tool")->facts, rows[_i].presence, "why");
 
     g_auto(Ruling) ruling = { RULING_RUN };
-    ck_assert(ruling_decide(cell, NULL, &ruling, NULL));
+    ck_assert(ruling_decide(cell, &ruling, NULL));
     ck_assert_int_eq(ruling.kind, rows[_i].kind);
     ck_assert_int_eq(ruling.gate != NULL,
                      ruling.kind == RULING_GATED || ruling.kind == RULING_GATE_FAILS);
@@ -72,7 +72,7 @@ START_TEST(test_a_senseless_rule_is_the_suite_s_mistake)
     g_autoptr(Cell) cell = suite_first_cell(suite);
     g_auto(Ruling) ruling = { RULING_RUN };
     g_autoptr(GError) error = NULL;
-    ck_assert(!ruling_decide(cell, NULL, &ruling, &error));
+    ck_assert(!ruling_decide(cell, &ruling, &error));
     assert_holds(error->message, "tool is 'a', which is not a number");
 }
 END_TEST

@@ -136,8 +136,7 @@ static GHashTable *counting_cells(const Suite *suite, const GPtrArray *ids)
     GHashTable *by_case =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < suite->cases->len; i++)
-        g_hash_table_insert(by_case, suite->cases->pdata[i],
-                            g_ptr_array_new_with_free_func((GDestroyNotify)cell_free));
+        g_hash_table_insert(by_case, suite->cases->pdata[i], cells_new());
     for (guint i = 0; i < ids->len; i++) {
         g_autoptr(GError) foreign = NULL;
         Cell *cell = cell_from_id(suite, ids->pdata[i], (Position){ ids->pdata[i] }, &foreign);

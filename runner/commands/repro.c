@@ -92,16 +92,14 @@ static bool check_options(Repro *repro, RunRequest *request, GError **error)
 static bool choose_cell(Repro *repro, const char *id, GError **error)
 {
     Selection *selection = &repro->selection;
-    Cell *cell = cell_from_id(selection->suite, id, (Position){ id }, error);
+    g_autoptr(Cell) cell = cell_from_id(selection->suite, id, (Position){ id }, error);
     if (!cell)
         return false;
-    selection->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
-    g_ptr_array_add(selection->cells, cell);
     for (char **assignment = repro->assignments; assignment && *assignment; assignment++)
         if (!cell_assign(cell, *assignment, (Position){ "--set" }, error))
             return false;
     repro->id = cell_id(cell);
-    return true;
+    return selection_take_cell(selection, cell, error);
 }
 
 static bool prepare_gdb(Repro *repro, GError **error)

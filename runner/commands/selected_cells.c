@@ -1,5 +1,4 @@
 /* The options that choose among a suite's cells. */
-#include "matrix/cases/links.h"
 #include "matrix/cell_ids.h"
 #include "matrix/companions.h"
 #include "matrix/encoding.h"
@@ -12,31 +11,41 @@
 
 #include <stdio.h>
 
-static bool keep(const Cell *cell, const GError *doubt G_GNUC_UNUSED, void *cells,
-                 GError **error G_GNUC_UNUSED)
+static bool is_ruled_out(const Cell *cell)
 {
-    g_ptr_array_add(cells, cell_copy(cell));
-    return true;
+    g_autoptr(GPtrArray) found = cells_new();
+    return expand_matching(cell, NULL, expand_keep, found, NULL) && found->len == 0;
 }
 
-static bool check_allowed(const Cell *cell, Position position, GError **error)
-{
-    g_autoptr(GPtrArray) allowed = cells_new();
-    g_autofree char *id = cell_id(cell);
-    return expand_matching(cell, keep, allowed, error) &&
-           (allowed->len > 0 ||
-            fail_at(error, position,
-                    "there is no cell %s: 'where', 'exclude' or its config rules it out", id));
-}
-
-static bool add_named(GPtrArray *cells, const Suite *suite, const char *id, Position position,
+/* Adds the cell if --only selects it. One that the suite does not have sets `missing`, which may be
+ * `error`; a mistake in a condition sets `error`. */
+static bool add_named(Selection *selection, const Cell *cell, Position position, GError **missing,
                       GError **error)
 {
-    g_autoptr(Cell) cell = cell_from_id(suite, id, position, error);
-    return cell && check_allowed(cell, position, error) && keep(cell, NULL, cells, error);
+    guint before = selection->cells->len;
+    if (!expand_matching(cell, selection->only_conditions, expand_keep, selection->cells, error))
+        return false;
+    if (selection->cells->len > before || !is_ruled_out(cell))
+        return true;
+    g_autofree char *id = cell_id(cell);
+    return fail_at(missing, position,
+                   "there is no cell %s: 'where', 'exclude' or its config rules it out", id);
 }
 
-static bool read_cells_file(const Selection *selection, GPtrArray *cells, GError **error)
+bool selection_take_cell(Selection *selection, const Cell *cell, GError **error)
+{
+    selection->cells = cells_new();
+    return add_named(selection, cell, (Position){ "command line" }, error, error);
+}
+
+static bool add_id(Selection *selection, const char *id, Position position, GError **missing,
+                   GError **error)
+{
+    g_autoptr(Cell) cell = cell_from_id(selection->suite, id, position, missing);
+    return cell && add_named(selection, cell, position, missing, error);
+}
+
+static bool read_cells_file(Selection *selection, GError **error)
 {
     const char *path = selection->cells_file;
     g_autofree char *bytes = NULL;
@@ -48,49 +57,54 @@ static bool read_cells_file(const Selection *selection, GPtrArray *cells, GError
     for (int i = 0; lines && lines[i]; i++) {
         /* What follows an id is passed over, so that the output of `list` can be used. */
         char *id = g_strdelimit(g_strstrip(lines[i]), " \t", '\0');
-        if (*id && *id != '#' &&
-            !add_named(cells, selection->suite, id, (Position){ path, i + 1, 1 }, error))
+        if (*id && *id != '#' && !add_id(selection, id, (Position){ path, i + 1, 1 }, error, error))
             return false;
     }
     return lines != NULL;
 }
 
 /* The suite may have changed since, which is no reason to leave the other failures unrun. */
-static bool read_failures(const Selection *selection, GPtrArray *cells, GError **error)
+static bool read_failures(Selection *selection, GError **error)
 {
     g_autoptr(Results) earlier = results_load(selection->failed_in, error);
-    for (guint i = 0; earlier && i < earlier->entries->len; i++) {
+    if (!earlier)
+        return false;
+    guint found = 0;
+    for (guint i = 0; i < earlier->entries->len; i++) {
         const Entry *entry = earlier->entries->pdata[i];
         g_autoptr(GError) gone = NULL;
-        if (!verdict_is_red(entry->verdict) ||
-            add_named(cells, selection->suite, entry->id, (Position){ entry->id }, &gone))
+        if (!verdict_is_red(entry->verdict))
             continue;
+        if (add_id(selection, entry->id, (Position){ entry->id }, &gone, error)) {
+            found++;
+            continue;
+        }
+        if (!gone)
+            return false;
         g_autofree char *line = text_one_line(gone->message);
         fprintf(stderr, "rankgrid: a cell that failed before is gone: %s\n", line);
     }
-    unsigned unrun = earlier ? earlier->tally.cells[VERDICT_NOT_RUN] : 0;
+    unsigned unrun = earlier->tally.cells[VERDICT_NOT_RUN];
     if (unrun > 0)
         fprintf(stderr, "rankgrid: %u cell%s never ran in %s and %s left out; --resume runs %s\n",
                 unrun, text_plural(unrun), selection->failed_in, unrun == 1 ? "is" : "are",
                 unrun == 1 ? "it" : "them");
-    if (earlier && cells->len == 0)
+    if (found == 0)
         fprintf(stderr, "rankgrid: no cell of this suite failed in %s\n", selection->failed_in);
-    return earlier != NULL;
+    return true;
 }
 
-/* Drops repeats, and those that --only does not select. */
-static bool narrow(Selection *selection, GError **error)
+static bool list_named(Selection *selection, GError **error)
 {
-    g_autoptr(GPtrArray) named = g_steal_pointer(&selection->cells);
+    selection->cells = cells_new();
+    if (!(selection->cells_file ? read_cells_file : read_failures)(selection, error))
+        return false;
+    g_autoptr(GPtrArray) with_repeats = g_steal_pointer(&selection->cells);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     selection->cells = cells_new();
-    for (guint i = 0; i < named->len; i++) {
-        bool selected = false;
-        if (!plan_is_selected(named->pdata[i], selection->only_conditions, &selected, error))
-            return false;
-        if (selected && g_hash_table_add(seen, cell_id(named->pdata[i])))
-            keep(named->pdata[i], NULL, selection->cells, NULL);
-    }
+    for (guint i = 0; i < with_repeats->len; i++)
+        if (g_hash_table_add(seen, cell_id(with_repeats->pdata[i])))
+            g_ptr_array_add(selection->cells, cell_copy(with_repeats->pdata[i]));
     return true;
 }
 
@@ -99,7 +113,7 @@ static bool list_all(Selection *selection, guint64 limit, GError **error)
     guint64 count = 0;
     selection->cells = cells_new();
     return expand_count(selection->suite, selection->only_conditions, limit, &count, error) &&
-           expand_cells(selection->suite, selection->only_conditions, keep, selection->cells,
+           expand_cells(selection->suite, selection->only_conditions, expand_keep, selection->cells,
                         error);
 }
 
@@ -120,13 +134,9 @@ static bool check_options(Selection *selection, GError **error)
 static bool gather(Selection *selection, const PlanRequest *request, GError **error)
 {
     if (selection->cells)
-        return check_allowed(selection->cells->pdata[0], (Position){ "command line" }, error);
-    if (selection->cells_file || selection->failed_in) {
-        selection->cells = cells_new();
-        return (selection->cells_file ? read_cells_file : read_failures)(selection,
-                                                                         selection->cells, error) &&
-               narrow(selection, error);
-    }
+        return true;
+    if (selection->cells_file || selection->failed_in)
+        return list_named(selection, error);
     if (selection->cover) {
         CoverOptions options = { selection->cover, selection->seed, selection->only_conditions,
                                  selection->required };

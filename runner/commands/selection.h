@@ -56,8 +56,9 @@ int selection_load(Selection *selection, const char *path);
 /* "suite halo from rankgrid.yaml" or "the built-in reference suite". The caller frees it. */
 char *selection_describe(const Selection *selection);
 
-/* Settles `cells` and `sharding`, and completes `request` with them. If `cells` is set already,
- * those are taken. */
+/* Selects this cell in place of what the options would. Fails if the suite rules it out. */
+bool selection_take_cell(Selection *selection, const Cell *cell, GError **error);
+/* Settles `cells` and `sharding`, and completes `request` with them. */
 bool selection_choose(Selection *selection, PlanRequest *request, GError **error);
 /* What the command line asked for, for a run's header. The caller owns it. */
 Json *selection_record(const Selection *selection);

@@ -26,14 +26,15 @@ static guint64 seed_from(const char *text)
     return g_ascii_strtoull(digest, NULL, 16);
 }
 
-/* Where --only has a mistake, a cell that shows it is among these. */
-static bool check_only(const GPtrArray *cells, const GPtrArray *only, GError **error)
+/* The search judges conditions in parts. Only expansion says why a cell is in doubt, or what the
+ * mistake is that a cell was kept to show. */
+static GPtrArray *expand_chosen(const GPtrArray *chosen, const GPtrArray *only, GError **error)
 {
-    bool selected;
-    for (guint i = 0; i < cells->len; i++)
-        if (!plan_is_selected(cells->pdata[i], only, &selected, error))
-            return false;
-    return true;
+    g_autoptr(GPtrArray) cells = cells_new();
+    for (guint i = 0; i < chosen->len; i++)
+        if (!expand_matching(chosen->pdata[i], only, expand_keep, cells, error))
+            return NULL;
+    return g_steal_pointer(&cells);
 }
 
 GPtrArray *covering_choose(const Stacks *stacks, const PlanRequest *request,
@@ -57,7 +58,8 @@ GPtrArray *covering_choose(const Stacks *stacks, const PlanRequest *request,
                             options->only,   options->required,
                             checks,          request->audits_gates };
     g_autoptr(Cover) cover = cover_choose(stacks->suite, &wanted, request->limit, error);
-    if (!cover || !check_only(cover->cells, options->only, error))
+    GPtrArray *cells = cover ? expand_chosen(cover->cells, options->only, error) : NULL;
+    if (!cells)
         return NULL;
     *record = json_pack("{si so sI sI}", "cover", (int)strength, "seed",
                         record_string(options->seed), "combinations",
@@ -67,7 +69,7 @@ GPtrArray *covering_choose(const Stacks *stacks, const PlanRequest *request,
         const Value *value = cover->left_out->pdata[i];
         record_append(*record, "left_out", json_pack("s++", value->axis->name, "=", value->name));
     }
-    return g_ptr_array_ref(cover->cells);
+    return cells;
 }
 
 Json *covering_planned(const Json *record)

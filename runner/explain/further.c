@@ -198,21 +198,14 @@ static Cell *cell_at(const Further *further, const guint *point)
     return cell->test ? g_steal_pointer(&cell) : NULL;
 }
 
-static bool note_existence(const Cell *cell G_GNUC_UNUSED, const GError *doubt, void *exists,
-                           GError **error G_GNUC_UNUSED)
-{
-    *(bool *)exists = !doubt;
-    return true;
-}
-
 bool further_can_run(const guint *point, void *context)
 {
     const Further *further = context;
     g_autoptr(Cell) cell = cell_at(further, point);
-    bool selected = false, exists = false;
-    return cell && plan_is_selected(cell, further->request.only, &selected, NULL) && selected &&
-           expand_matching(cell, note_existence, &exists, NULL) && exists &&
-           plan_can_run(further->stacks, &further->request, cell);
+    g_autoptr(GPtrArray) selected = cells_new();
+    return cell && expand_matching(cell, further->request.only, expand_keep, selected, NULL) &&
+           selected->len > 0 &&
+           plan_can_run(further->stacks, &further->request, selected->pdata[0]);
 }
 
 bool further_run(const GPtrArray *points, Trials *trials G_GNUC_UNUSED, void *context,

@@ -49,13 +49,13 @@ typedef struct {
     int *known;
 } Census;
 
-static bool count_cell(const Cell *expanded, const GError *doubt, void *context, GError **error)
+static bool count_cell(const Cell *expanded, void *context, GError **error)
 {
     const Census *census = context;
     const Suite *suite = expanded->suite;
     g_autoptr(Cell) cell = cell_in_image(expanded, error);
     g_auto(Ruling) ruling = { 0 };
-    if (!cell || !ruling_decide(cell, doubt, &ruling, error))
+    if (!cell || !ruling_decide(cell, &ruling, error))
         return false;
     for (guint i = 0; i < suite->gates->len; i++) {
         census->concerned[i] += gate_concerns(suite->gates->pdata[i], cell);

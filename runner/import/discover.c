@@ -97,11 +97,11 @@ static Source source_for(const Cell *cell)
     return source;
 }
 
-static bool note_source(const Cell *cell, const GError *doubt, void *context, GError **error)
+static bool note_source(const Cell *cell, void *context, GError **error)
 {
     Search *search = context;
     g_auto(Ruling) ruling = { RULING_RUN };
-    if (!ruling_decide(cell, doubt, &ruling, error))
+    if (!ruling_decide(cell, &ruling, error))
         return false;
     if (ruling.kind != RULING_RUN ||
         (!cell->test->is_linked_to && is_ruled_out(cell, search->only)))
@@ -237,7 +237,7 @@ static bool search_all(Search *search, TestDiscovery *discovery, GError **error)
     const Suite *suite = search->stacks->suite;
     for (guint i = 0; i < suite->cases->len; i++) {
         g_autoptr(Cell) any = cell_new(suite, suite->cases->pdata[i]);
-        if (any->test->discover.tool && !expand_matching(any, note_source, search, error))
+        if (any->test->discover.tool && !expand_matching(any, NULL, note_source, search, error))
             return false;
     }
     while (builds_advance(search->builds, g_get_num_processors()))

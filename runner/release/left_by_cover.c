@@ -109,14 +109,14 @@ static char *describe_lack(const CoverChoice *choice, const Cell *cell)
     return NULL;
 }
 
-Json *cover_choice_describe(const CoverChoice *choice, const Cell *cell, const GError *doubt)
+Json *cover_choice_describe(const CoverChoice *choice, const Cell *cell)
 {
     Json *record = plan_describe(cell);
     g_auto(Ruling) ruling = { RULING_RUN };
     /* The recorded suite does not know the facts inside an image. */
     if (!cell_image(cell)) {
         json_object_set_new(record, "facts", plan_facts(cell));
-        ruling_decide(cell, doubt, &ruling, NULL);
+        ruling_decide(cell, &ruling, NULL);
     }
     g_autofree char *lack =
         ruling.gate || cell->test->disabled ? NULL : describe_lack(choice, cell);

@@ -16,4 +16,4 @@ bool cover_choice_has(const CoverChoice *choice, const char *id);
 
 /* The record of a cell that was left out: a skip if it was held back, and otherwise not run. The
  * caller owns it. */
-Json *cover_choice_describe(const CoverChoice *choice, const Cell *cell, const GError *doubt);
+Json *cover_choice_describe(const CoverChoice *choice, const Cell *cell);

@@ -84,9 +84,9 @@ static bool is_accounted_for(const Search *search, const char *id)
     return false;
 }
 
-static void add_left_by_cover(const Search *search, const Cell *cell, const GError *doubt)
+static void add_left_by_cover(const Search *search, const Cell *cell)
 {
-    g_autoptr(Json) record = cover_choice_describe(search->choice, cell, doubt);
+    g_autoptr(Json) record = cover_choice_describe(search->choice, cell);
     Witness *witness = dossier_add_unplanned(search->dossier, search->run, record);
     witness->left_to_cover = witness->showing == SHOWING_NOT_RUN;
 }
@@ -98,8 +98,7 @@ static void add_unselected(const Search *search, const Cell *cell)
     dossier_add_unplanned(search->dossier, search->run, record);
 }
 
-static bool visit(const Cell *cell, const GError *doubt, void *context,
-                  GError **error G_GNUC_UNUSED)
+static bool visit(const Cell *cell, void *context, GError **error G_GNUC_UNUSED)
 {
     const Search *search = context;
     /* Which tests a build holds is known only once it is built. */
@@ -108,7 +107,7 @@ static bool visit(const Cell *cell, const GError *doubt, void *context,
     g_autofree char *id = cell_id(cell);
     bool covered = was_left_to_cover(search, cell);
     if (covered && !cover_choice_has(search->choice, id))
-        add_left_by_cover(search, cell, doubt);
+        add_left_by_cover(search, cell);
     else if (!covered && !is_accounted_for(search, id))
         add_unselected(search, cell);
     return true;

@@ -42,12 +42,12 @@ static void census_clear(Census *census)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_clear)
 
-static bool count_cell(const Cell *cell, const GError *doubt, void *context, GError **error)
+static bool count_cell(const Cell *cell, void *context, GError **error)
 {
     Census *census = context;
     g_auto(Ruling) ruling = { RULING_RUN };
     g_autoptr(Cell) inside = cell_in_image(cell, NULL);
-    ck_assert(ruling_decide(inside, doubt, &ruling, error));
+    ck_assert(ruling_decide(inside, &ruling, error));
     ck_assert(g_hash_table_add(census->ids, cell_id(cell)));
     census->red |= ruling.kind >= RULING_GATE_FAILS;
     guint axes = 0;
@@ -64,7 +64,7 @@ static Cover *choose(const Suite *suite, const CoverRequest *request, Census *ce
     Cover *cover = cover_choose(suite, request, NO_LIMIT, &error);
     ck_assert_msg(cover != NULL, "%s", error->message);
     for (guint i = 0; i < cover->cells->len; i++)
-        ck_assert(expand_matching(cover->cells->pdata[i], count_cell, census, NULL));
+        ck_assert(expand_matching(cover->cells->pdata[i], request->only, count_cell, census, NULL));
     ck_assert_uint_eq(g_hash_table_size(census->ids), cover->cells->len);
     ck_assert_uint_eq(g_hash_table_size(census->combinations), cover->combinations);
     ck_assert_uint_eq(cover->undecided, 0);

@@ -79,8 +79,7 @@ static bool run_cells(const GPtrArray *points, Trials *trials G_GNUC_UNUSED, voi
     return true;
 }
 
-static bool note(const Cell *cell G_GNUC_UNUSED, const GError *doubt G_GNUC_UNUSED, void *exists,
-                 GError **error G_GNUC_UNUSED)
+static bool note(const Cell *cell G_GNUC_UNUSED, void *exists, GError **error G_GNUC_UNUSED)
 {
     return *(bool *)exists = true;
 }
@@ -89,11 +88,10 @@ static bool can_run(const guint *point, void *world)
 {
     g_autoptr(Cell) cell = cell_at(world, point);
     bool exists = false;
-    return expand_matching(cell, note, &exists, NULL) && exists;
+    return expand_matching(cell, NULL, note, &exists, NULL) && exists;
 }
 
-static bool record(const Cell *cell, const GError *doubt G_GNUC_UNUSED, void *context,
-                   GError **error G_GNUC_UNUSED)
+static bool record(const Cell *cell, void *context, GError **error G_GNUC_UNUSED)
 {
     World *world = context;
     Space *space = world->trials->space;
@@ -131,7 +129,7 @@ static void inquire(World *world, const char *text, guint strength, guint budget
             ? cover_choose(world->suite, &(CoverRequest){ strength, .effort = 1 }, G_MAXINT, NULL)
             : NULL;
     for (guint i = 0; cover && i < cover->cells->len; i++)
-        record(cover->cells->pdata[i], NULL, world, NULL);
+        record(cover->cells->pdata[i], world, NULL);
     if (!cover)
         expand_cells(world->suite, NULL, record, world, NULL);
     world->inquiry =

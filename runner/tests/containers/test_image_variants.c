@@ -7,8 +7,7 @@ static Value *value_named(const Suite *suite, const char *axis, const char *name
     return g_hash_table_lookup(suite_axis(suite, axis)->by_name, name);
 }
 
-static bool add_id(const Cell *cell, const GError *doubt G_GNUC_UNUSED, void *ids,
-                   GError **error G_GNUC_UNUSED)
+static bool add_id(const Cell *cell, void *ids, GError **error G_GNUC_UNUSED)
 {
     cell_append_id(cell, cell->test->name, ids);
     g_string_append_c(ids, ' ');

@@ -10,11 +10,8 @@ trap 'exit 1' HUP INT TERM
 umask 022
 root=$work/debian/rankgrid
 
-# An installation finds its parts relative to the executable, so any prefix can become /usr.
-meson install --no-rebuild --quiet --strip -C "$build" --destdir "$work/staging"
-executable=$(find "$work/staging" -type f -path '*/bin/rankgrid')
 mkdir -p "$root/DEBIAN"
-mv "${executable%/bin/rankgrid}" "$root/usr"
+sh "$(dirname -- "$0")/stage.sh" "$build" "$root/usr" --strip
 mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
 gzip -9n "$root"/usr/share/man/man1/*
 

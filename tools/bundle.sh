@@ -36,10 +36,7 @@ trap 'exit 1' HUP INT TERM
 root=$work/rankgrid-bundle
 
 install_rankgrid() {
-    meson install --no-rebuild --quiet -C "$build" --destdir "$work/staging"
-    executable=$(find "$work/staging" -type f -path '*/bin/rankgrid')
-    [ -n "$executable" ] || die "the build does not install bin/rankgrid"
-    mv "${executable%/bin/rankgrid}" "$root"
+    sh "$tools/../packaging/stage.sh" "$build" "$root"
     mkdir -p "$root/lib" "$root/spare" "$root/mpich" "$root/kernels" "$root/licenses"
     [ -f "$root/share/rankgrid/cases/gpu.yaml" ] || die "the build's datadir must be share"
 }

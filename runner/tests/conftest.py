@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import Project
-from stacks import BUILD_DIR, MPI_STACKS, need_programs
+from stacks import BUILD_DIR, MPI_STACKS, SOURCE_DIR, need_programs
 
 CACHE = BUILD_DIR / "test-cache"
 
@@ -49,11 +49,8 @@ def public_folder():
 @pytest.fixture(scope="session")
 def installed(public_folder):
     """The executable of an installation that has been moved since it was made."""
-    staging = public_folder / "staging"
-    command = ["meson", "install", "--no-rebuild", "--quiet", "-C", BUILD_DIR, "--destdir", staging]
-    subprocess.run(command, check=True)
-    (executable,) = staging.glob("**/bin/rankgrid")
-    prefix = executable.parent.parent.rename(public_folder / "moved here")
+    prefix = public_folder / "moved here"
+    subprocess.run(["sh", SOURCE_DIR / "packaging/stage.sh", BUILD_DIR, prefix], check=True)
     return prefix / "bin" / "rankgrid"
 
 

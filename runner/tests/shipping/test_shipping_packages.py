@@ -57,6 +57,11 @@ def test_the_source_archive_of_a_clone(user, tmp_path):
     run("meson", "setup", "build", *quickly, f"--prefix={user.dir / 'prefix'}", cwd="source")
     run("ninja", "-C", "build", "--quiet", "product", cwd="source")
     run("meson", "install", "-C", "build", "--no-rebuild", "--quiet", cwd="source")
+    # Making a package must leave alone the list that `ninja uninstall` reads.
+    log = tmp_path / "source/build/meson-logs/install-log.txt"
+    listed = log.read_text()
+    run("sh", "packaging/stage.sh", "build", "staged", cwd="source")
+    assert log.read_text() == listed
     for folder in ("clone", "source"):
         shutil.rmtree(tmp_path / folder)
     run_reference(user, user.dir / "prefix/bin/rankgrid")

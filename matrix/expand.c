@@ -79,8 +79,12 @@ static Standing judge_failure(Walk *walk, const Condition *condition, const GErr
     }
     if (condition->selects && failure->code != MATRIX_ERROR_BROKEN)
         return RULED_OUT;
-    if (!walk->cell->doubt)
-        walk->cell->doubt = g_error_copy(failure);
+    /* A skip must not hide a broken probe. */
+    GError **doubt = &walk->cell->doubt;
+    if (*doubt && (*doubt)->code != MATRIX_ERROR_BROKEN && failure->code == MATRIX_ERROR_BROKEN)
+        g_clear_error(doubt);
+    if (!*doubt)
+        *doubt = g_error_copy(failure);
     return ALL_MET;
 }
 

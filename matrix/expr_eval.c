@@ -240,10 +240,14 @@ static bool test_connective(const Term *term, const Scope *scope, bool *holds, G
     g_autoptr(GError) failure = NULL;
     if (test(term->left, scope, holds, &failure))
         return *holds == deciding || test(term->right, scope, holds, error);
-    if (failure->code != MATRIX_ERROR_INVALID && test(term->right, scope, holds, NULL) &&
+    g_autoptr(GError) second = NULL;
+    if (failure->code != MATRIX_ERROR_INVALID && test(term->right, scope, holds, &second) &&
         *holds == deciding)
         return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
+    /* Something absent must not hide the broken probe that might have made it true. */
+    bool hides =
+        term->kind == TERM_OR && g_error_matches(second, MATRIX_ERROR, MATRIX_ERROR_BROKEN);
+    g_propagate_error(error, hides ? g_steal_pointer(&second) : g_steal_pointer(&failure));
     return false;
 }
 

@@ -178,8 +178,21 @@ START_TEST(test_a_cell_is_in_doubt_only_if_the_missing_fact_matters)
 }
 END_TEST
 
+START_TEST(test_something_absent_hides_no_broken_probe)
+{
+    g_autoptr(Suite) suite = suite_from_text("axes: {lib: {a: {facts: {size: big}}}}\n"
+                                             "exclude: lib.size > 1\n"
+                                             "cases: {t: {command: x, where: gpu.count > 0}}");
+    g_autoptr(GPtrArray) cells = cells_new();
+    ck_assert(expand_cells(suite, NULL, expand_keep, cells, NULL));
+    ck_assert_uint_eq(cells->len, 1);
+    assert_holds(((const Cell *)cells->pdata[0])->doubt->message, "lib.size is 'big'");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, test_random_suites, 0, SEEDS);
     ADD_TABLE_TEST(tests, test_a_cell_is_in_doubt_only_if_the_missing_fact_matters, axis_orders);
+    tcase_add_test(tests, test_something_absent_hides_no_broken_probe);
 }

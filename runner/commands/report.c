@@ -155,12 +155,20 @@ static bool check_export(const char *option, const char *path, GError **error)
 }
 
 /* In place, since it may be a pipe, or a file that a CI system holds open. */
-static bool write_export(const char *path, void (*writer)(FILE *, const Results *),
-                         const Results *results, GError **error)
+static bool write_export(const ReportCommand *command, const char *path,
+                         void (*writer)(FILE *, const Results *), const Results *results,
+                         GError **error)
 {
-    FILE *file = path ? fopen(path, "we") : NULL;
+    if (!path)
+        return true;
+    /* But a folder from elsewhere may hold a link or a pipe under that name. */
+    g_autofree char *parent = g_path_get_dirname(path);
+    for (char **dir = command->dirs; *dir; dir++)
+        if (path_is_same(parent, *dir))
+            unlink(path);
+    FILE *file = fopen(path, "we");
     if (!file)
-        return !path || files_fail(error, "write", path);
+        return files_fail(error, "write", path);
     writer(file, results);
     bool written = !ferror(file);
     return (fclose(file) == 0 && written) || files_fail(error, "write", path);
@@ -176,8 +184,8 @@ static int write_reports(const ReportCommand *command)
         command->baseline ? comparison_make(command->baseline, results, &sensitivity_default)
                           : NULL;
     int status = conclude(&(Report){ results, workspace(), command->history, comparison });
-    bool exported = write_export(command->markdown, markdown_write, results, &error) &&
-                    write_export(command->csv, csv_write, results, &error);
+    bool exported = write_export(command, command->markdown, markdown_write, results, &error) &&
+                    write_export(command, command->csv, csv_write, results, &error);
     return exported ? status : command_fail(STATUS_INCOMPLETE, error);
 }
 

@@ -1,4 +1,5 @@
 #include "matrix/scalar.h"
+#include "reports/files.h"
 #include "reports/secrets.h"
 #include "reports/verdict.h"
 #include "runner/commands/commands.h"
@@ -12,6 +13,15 @@ int command_fail(int status, const GError *error)
     g_autofree char *message = secrets_masked(error->message);
     fprintf(stderr, "rankgrid: %s\n", message);
     return status;
+}
+
+int command_end_output(int status)
+{
+    g_autoptr(GError) error = NULL;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    files_fail(&error, "write", "the standard output");
+    return command_fail(STATUS_INCOMPLETE, error);
 }
 
 bool command_read_count(const char *text, const char *flag, const char *what, unsigned least,

@@ -19,6 +19,9 @@ int command_lease(char **argv);
 /* Prints the error and returns `status`. */
 int command_fail(int status, const GError *error);
 
+/* For a command whose answer is what it prints: `status`, unless some of that was lost. */
+int command_end_output(int status);
+
 typedef struct {
     const char *usage; /* what follows the command's name */
     const char *summary;

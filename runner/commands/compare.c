@@ -37,5 +37,5 @@ int command_compare(char **argv)
     g_autoptr(Json) comparison =
         comparison_make(runs->pdata[0], runs->pdata[1], &baseline.sensitivity);
     print_comparison(comparison, as_json);
-    return (int)record_number(comparison, "status");
+    return command_end_output((int)record_number(comparison, "status"));
 }

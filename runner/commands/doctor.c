@@ -169,5 +169,5 @@ int command_doctor(char **argv)
         say(0, "rankgrid: the stacks for %s", what);
         print_findings(findings);
     }
-    return any_is_broken(findings) ? STATUS_RED : STATUS_OK;
+    return command_end_output(any_is_broken(findings) ? STATUS_RED : STATUS_OK);
 }

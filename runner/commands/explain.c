@@ -148,7 +148,8 @@ static int explain(ExplainCommand *command, const Results *results)
     print(command, &further, inquiry);
     if (further.interrupts.signal)
         return STATUS_SIGNAL_BASE + further.interrupts.signal;
-    return inquiry->failure ? command_fail(STATUS_INCOMPLETE, inquiry->failure) : STATUS_OK;
+    return inquiry->failure ? command_fail(STATUS_INCOMPLETE, inquiry->failure)
+                            : command_end_output(STATUS_OK);
 }
 
 int command_explain(char **argv)

@@ -15,11 +15,8 @@ static int print_suite(const Foreign *foreign, const char *dir)
         g_autofree char *line = text_one_line(foreign->warnings->pdata[i]);
         fprintf(stderr, "rankgrid: warning: %s\n", line);
     }
-    g_autoptr(GError) error = NULL;
-    if (fputs(text, stdout) >= 0 && fflush(stdout) == 0)
-        return STATUS_OK;
-    files_fail(&error, "write", "the suite");
-    return command_fail(STATUS_INCOMPLETE, error);
+    fputs(text, stdout);
+    return command_end_output(STATUS_OK);
 }
 
 int command_import(char **argv)

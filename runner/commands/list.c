@@ -98,5 +98,5 @@ int command_list(char **argv)
     else
         printf("# %lu cell%s, %lu held back\n", listing.cells, text_plural(listing.cells),
                listing.held_back);
-    return STATUS_OK;
+    return command_end_output(STATUS_OK);
 }

@@ -120,5 +120,6 @@ int command_qualify(char **argv)
         return command_fail(output_folder_status(error), error);
     if (text)
         printf("Support matrix: %s/" SUPPORT_FILE ".html, .md, .json and .xml\n", out);
-    return json_is_true(json_object_get(answer, "qualified")) ? STATUS_OK : STATUS_RED;
+    bool qualified = json_is_true(json_object_get(answer, "qualified"));
+    return command_end_output(qualified ? STATUS_OK : STATUS_RED);
 }

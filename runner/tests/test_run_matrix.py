@@ -379,3 +379,21 @@ def test_doctor_tells_present_from_absent_and_broken(project, both_mpis):
     assert re.fullmatch(r"\d+\.\d+", stacks["mpich"]["facts"]["mpi.standard_version"])
     assert done.returncode == 1
     assert "mpi=gone: absent: there is no program" in project.command("doctor").stdout
+
+
+def test_an_answer_that_cannot_be_written_is_no_success(project):
+    project.run("cases: {t: {command: 'true'}}")
+    project.write(
+        "policy.yaml", "rankgrid_policy: 1\nname: r\nrequire: [{name: t, cells: 'true'}]\n"
+    )
+    out = "rankgrid-out"
+    for args in (
+        ["list"],
+        ["doctor"],
+        ["explain", out],
+        ["compare", out, out],
+        ["qualify", out, "--policy", "policy.yaml"],
+    ):
+        with open("/dev/full", "w") as full:
+            done = project.command(*args, "--json", stdout=full)
+        assert (done.returncode, "No space left" in done.stderr) == (3, True), (args, done.stderr)

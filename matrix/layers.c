@@ -137,6 +137,9 @@ static void add_includes(Layers *layers, const Node *file, const char *path)
     g_autofree char *dir = g_path_get_dirname(path);
     for (guint i = 0; i < node_length(includes) && !layers->reader->error; i++) {
         const Node *name = node_item(includes, i);
+        if (!suite_check_builtin(layers->data_dir, name->text, name->position,
+                                 &layers->reader->error))
+            return;
         g_autofree char *included = suite_builtin_path(layers->data_dir, name->text);
         if (!included)
             included = g_path_is_absolute(name->text) || g_str_equal(dir, ".")

@@ -67,12 +67,37 @@ static void read_hosts(Reader *reader, const Node *root)
     };
 }
 
+static const char builtin_prefix[] = "builtin:";
+
 char *suite_builtin_path(const char *data_dir, const char *text)
 {
-    static const char prefix[] = "builtin:";
-    return g_str_has_prefix(text, prefix)
-               ? g_build_filename(data_dir, "cases", text + strlen(prefix), NULL)
+    return g_str_has_prefix(text, builtin_prefix)
+               ? g_build_filename(data_dir, "cases", text + strlen(builtin_prefix), NULL)
                : NULL;
+}
+
+static void add_builtin_names(const char *data_dir, const char *start, GPtrArray *names)
+{
+    g_autofree char *path = suite_builtin_path(data_dir, start);
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *entry; dir && (entry = g_dir_read_name(dir));) {
+        g_autofree char *below = g_strconcat(start, entry, "/", NULL);
+        if (g_str_has_suffix(entry, ".yaml"))
+            g_ptr_array_add(names, g_strconcat(start, entry, NULL));
+        else
+            add_builtin_names(data_dir, below, names);
+    }
+}
+
+bool suite_check_builtin(const char *data_dir, const char *text, Position position, GError **error)
+{
+    g_autofree char *path = suite_builtin_path(data_dir, text);
+    if (!path || g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    add_builtin_names(data_dir, builtin_prefix, names);
+    g_ptr_array_add(names, NULL);
+    return fail_unknown(error, position, "suite", text, (const char *const *)names->pdata);
 }
 
 Suite *suite_load(const SuiteSource *source, GError **error)

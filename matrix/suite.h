@@ -67,6 +67,8 @@ typedef struct {
 
 /* The file that "builtin:NAME" stands for, or NULL for any other text. The caller frees it. */
 char *suite_builtin_path(const char *data_dir, const char *text);
+/* Refuses a "builtin:NAME" that there is no file for. */
+bool suite_check_builtin(const char *data_dir, const char *text, Position position, GError **error);
 
 Suite *suite_load(const SuiteSource *source, GError **error);
 void suite_free(Suite *suite);

@@ -3,6 +3,8 @@
 #include "matrix/companions.h"
 #include "matrix/encoding.h"
 #include "matrix/expand.h"
+#include "reports/files.h"
+#include "reports/journal.h"
 #include "reports/results.h"
 #include "reports/text.h"
 #include "runner/commands/selection.h"
@@ -10,6 +12,7 @@
 #include "runner/explain/covering.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static bool is_ruled_out(const Cell *cell)
 {
@@ -117,18 +120,37 @@ static bool list_all(Selection *selection, guint64 limit, GError **error)
                         error);
 }
 
-static bool check_options(Selection *selection, GError **error)
+static bool check_cover(Selection *selection, GError **error)
 {
-    if ((selection->cells_file != NULL) + (selection->failed_in != NULL) +
-            (selection->cover != NULL) >
-        1)
+    if (selection->seed && !selection->cover)
+        return fail_at(error, (Position){ "--seed" }, "it varies a cover, so it needs --cover");
+    if (selection->seed && !*selection->seed)
+        return fail_at(error, (Position){ "--seed" }, "it is empty");
+    return command_read_count(selection->cover, "--cover", "a strength", 1, COVER_MOST_STRENGTH,
+                              &selection->strength, error);
+}
+
+/* Reading a journal takes time, so that is tried now only for its word on what is missing. */
+static bool check_run(const char *dir, GError **error)
+{
+    if (!dir || journal_is_in(dir))
+        return true;
+    g_autoptr(Results) results = results_load(dir, error);
+    return results != NULL;
+}
+
+bool selection_check_options(Selection *selection, GError **error)
+{
+    if (!!selection->cells_file + !!selection->failed_in + !!selection->cover > 1)
         return fail_at(error, (Position){ "command line" },
                        "only one of --cells, --failed-in and --cover can be given");
     if (selection->times && !selection->shard)
         return fail_at(error, (Position){ "--times" }, "it balances shards, so it needs --shard");
-    if (selection->seed && !selection->cover)
-        return fail_at(error, (Position){ "--seed" }, "it varies a cover, so it needs --cover");
-    return !selection->shard || sharding_parse(&selection->sharding, selection->shard, error);
+    if (selection->cells_file && access(selection->cells_file, R_OK) != 0)
+        return files_fail(error, "read", selection->cells_file);
+    return check_cover(selection, error) &&
+           (!selection->shard || sharding_parse(&selection->sharding, selection->shard, error)) &&
+           check_run(selection->failed_in, error) && check_run(selection->times, error);
 }
 
 static bool gather(Selection *selection, const PlanRequest *request, GError **error)
@@ -138,7 +160,7 @@ static bool gather(Selection *selection, const PlanRequest *request, GError **er
     if (selection->cells_file || selection->failed_in)
         return list_named(selection, error);
     if (selection->cover) {
-        CoverOptions options = { selection->cover, selection->seed, selection->only_conditions,
+        CoverOptions options = { selection->strength, selection->seed, selection->only_conditions,
                                  selection->required };
         selection->cells =
             covering_choose(selection->stacks, request, &options, &selection->covering, error);
@@ -150,7 +172,7 @@ static bool gather(Selection *selection, const PlanRequest *request, GError **er
 
 bool selection_choose(Selection *selection, PlanRequest *request, GError **error)
 {
-    if (!check_options(selection, error) || !gather(selection, request, error) ||
+    if (!gather(selection, request, error) ||
         (selection->cells && !companions_add(selection->cells, error)) ||
         (selection->shard && !sharding_split(&selection->sharding, selection->suite,
                                              selection->cells, selection->times, error)))

@@ -100,6 +100,9 @@ static bool choose_file(Selection *selection, const char *path, GError **error)
         return fail_at(error, (Position){ "rankgrid.yml" },
                        "the default suite is " DEFAULT_SUITE
                        "; rename this file, or name it in the command");
+    if (path && !suite_check_builtin(selection->session->data_dir, path,
+                                     (Position){ "command line" }, error))
+        return false;
     g_autofree char *builtin = path ? suite_builtin_path(selection->session->data_dir, path) : NULL;
     if (selection->is_reference)
         selection->path =
@@ -167,6 +170,8 @@ static bool load_discovered(Selection *selection, GError **error)
 int selection_load(Selection *selection, const char *path)
 {
     g_autoptr(GError) error = NULL;
+    if (!selection_check_options(selection, &error))
+        return command_fail(STATUS_USAGE, error);
     selection->session = session_new(&error);
     if (!selection->session)
         return command_fail(STATUS_INCOMPLETE, error);

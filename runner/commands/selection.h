@@ -40,8 +40,9 @@ typedef struct {
     Stacks *stacks;
     TestDiscovery discovery;
 
-    GPtrArray *cells; /* Cell; NULL where --only alone selects, so that none need be held */
-    Json *covering;   /* what --cover planned, or NULL */
+    GPtrArray *cells;  /* Cell; NULL where --only alone selects, so that none need be held */
+    unsigned strength; /* of --cover */
+    Json *covering;    /* what --cover planned, or NULL */
     Sharding sharding;
 } Selection;
 
@@ -56,6 +57,8 @@ int selection_load(Selection *selection, const char *path);
 /* "suite halo from rankgrid.yaml" or "the built-in reference suite". The caller frees it. */
 char *selection_describe(const Selection *selection);
 
+/* What can be refused without a suite. selection_load begins with it. */
+bool selection_check_options(Selection *selection, GError **error);
 /* Selects this cell in place of what the options would. Fails if the suite rules it out. */
 bool selection_take_cell(Selection *selection, const Cell *cell, GError **error);
 /* Settles `cells` and `sharding`, and completes `request` with them. */

@@ -1,7 +1,5 @@
 #include "runner/explain/covering.h"
 
-#include "matrix/scalar.h"
-
 typedef struct {
     const Stacks *stacks;
     const PlanRequest *request;
@@ -40,28 +38,21 @@ static GPtrArray *expand_chosen(const GPtrArray *chosen, const GPtrArray *only, 
 GPtrArray *covering_choose(const Stacks *stacks, const PlanRequest *request,
                            const CoverOptions *options, Json **record, GError **error)
 {
-    long strength = 0;
-    if (!scalar_parse_integer(options->strength, 1, COVER_MOST_STRENGTH, &strength)) {
-        fail_at(error, (Position){ "--cover" }, "expected a strength from 1 to %d, found '%s'",
-                COVER_MOST_STRENGTH, options->strength);
-        return NULL;
-    }
-    if (options->seed && !*options->seed) {
-        fail_at(error, (Position){ "--seed" }, "it is empty");
-        return NULL;
-    }
     Machine machine = { stacks, request };
     const CoverCheck checks[] = { { transport_axes, decide, &machine },
                                   { resource_axes, decide, &machine },
                                   { NULL } };
-    CoverRequest wanted = { (guint)strength, options->seed ? seed_from(options->seed) : 0,
-                            options->only,   options->required,
-                            checks,          request->audits_gates };
+    CoverRequest wanted = { options->strength,
+                            options->seed ? seed_from(options->seed) : 0,
+                            options->only,
+                            options->required,
+                            checks,
+                            request->audits_gates };
     g_autoptr(Cover) cover = cover_choose(stacks->suite, &wanted, request->limit, error);
     GPtrArray *cells = cover ? expand_chosen(cover->cells, options->only, error) : NULL;
     if (!cells)
         return NULL;
-    *record = json_pack("{si so sI sI}", "cover", (int)strength, "seed",
+    *record = json_pack("{si so sI sI}", "cover", (int)options->strength, "seed",
                         record_string(options->seed), "combinations",
                         (json_int_t)cover->combinations, "undecided", (json_int_t)cover->undecided);
     json_object_set_new(*record, "left_out", json_array());

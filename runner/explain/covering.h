@@ -5,7 +5,7 @@
 #include "runner/plan.h"
 
 typedef struct {
-    const char *strength;      /* as typed */
+    guint strength;
     const char *seed;          /* any text, or NULL */
     const GPtrArray *only;     /* Expr */
     const GPtrArray *required; /* Expr */

@@ -173,6 +173,12 @@ def test_an_include_cycle_is_spelt_out(project):
     assert place + "include cycle: a.yaml -> b.yaml -> a.yaml" in refusal(project, "run")
 
 
+def test_a_misspelt_builtin_file_is_named(project):
+    place = write_marked(project, "rankgrid: 1\ninclude: [»builtin:gates/mpi]\n" + CASE)
+    message = refusal(project, "run")
+    assert place in message and "did you mean 'builtin:gates/mpi.yaml'?" in message
+
+
 def test_a_mistake_in_the_site_file_names_that_file(project):
     project.suite(CASE)
     place = write_marked(project, "axes:\n  mpi: {m: {»luancher: x}}", "site.yaml")
@@ -192,6 +198,7 @@ def test_a_mistake_in_the_site_file_names_that_file(project):
         (["run", "-j", "0"], "-j: expected a number of cores"),
         (["run", "--label", "agent"], "expected KEY=VALUE"),
         (["run", "lost.yaml"], "lost.yaml: cannot be read"),
+        (["run", "builtin:reference"], "did you mean 'builtin:reference.yaml'?"),
         (["run", "--site", "lost.yaml"], "lost.yaml: cannot be read"),
         (["run", "rankgrid.yaml", "extra"], "'extra' is one argument too many"),
         (["run", "rankgrid.yaml", "--reference"], "cannot be given together"),
@@ -200,6 +207,24 @@ def test_a_mistake_in_the_site_file_names_that_file(project):
 def test_a_wrong_command_line(project, args, words):
     project.write("rankgrid.yaml", CANARY)
     assert words in refusal(project, *args)
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["--shard", "3/2"], "--shard: expected I/N"),
+        (["--shard", "1/2", "--times", "lost"], "lost"),
+        (["--cover", "0"], "--cover: expected a strength from 1 to 6"),
+        (["--cover", "2", "--cells", "rankgrid.yaml"], "only one of"),
+        (["--seed", "1"], "it needs --cover"),
+        (["--cells", "lost.txt"], "cannot read lost.txt"),
+        (["--failed-in", "lost"], "lost"),
+    ],
+)
+def test_a_wrong_selection_is_refused_before_any_probe(project, args, words):
+    project.suite("axes: {tool: {a: {probe: {state: 'touch ${suite.dir}/ran'}}}}\n" + CASE)
+    assert words in refusal(project, "run", *args)
+    assert project.listed() and (project.dir / "ran").exists()
 
 
 SAVED = """\

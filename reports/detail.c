@@ -2,16 +2,34 @@
 
 #include "reports/text.h"
 
-enum { MOST_RANKS = 16, MOST_RESULTS = 20, MOST_METRICS = 12, LONGEST_FACT = 120 };
+enum {
+    MOST_RANKS = 16,
+    MOST_RESULTS = 20,
+    MOST_METRICS = 12,
+    LONGEST_FACT = 120,
+    USUAL_BYTES = 500
+};
+
+/* Every cell has a dozen lines, and printf would take longer for them than all else. */
+G_GNUC_NULL_TERMINATED static void append_all(GString *text, ...)
+{
+    va_list parts;
+    va_start(parts, text);
+    for (const char *part; (part = va_arg(parts, const char *));)
+        g_string_append(text, part);
+    va_end(parts);
+}
 
 static void append_line(GString *text, const char *label, const char *value)
 {
     if (*value)
-        g_string_append_printf(text, "%s%s\n", label, value);
+        append_all(text, label, value, "\n", NULL);
 }
 
 static void append_block(GString *text, const char *indent, const char *block)
 {
+    if (!*block)
+        return;
     g_autofree char *trimmed = g_strchomp(g_strdup(block));
     g_auto(GStrv) lines = g_strsplit(trimmed, "\n", -1);
     for (char **line = lines; *line; line++)
@@ -55,23 +73,29 @@ char *detail_brief(const Json *record)
     return g_string_free(text, FALSE);
 }
 
+static void append_whole(GString *text, const char *label, double number)
+{
+    text_append_fixed(g_string_append(text, label), number, 0);
+}
+
 static void append_rank(GString *text, const Json *rank)
 {
-    g_string_append_printf(text, "  rank %.0f", record_number(rank, "rank"));
+    append_whole(text, "  rank ", record_number(rank, "rank"));
     if (*record_text(rank, "host"))
-        g_string_append_printf(text, " on %s", record_text(rank, "host"));
+        append_all(text, " on ", record_text(rank, "host"), NULL);
     if (json_is_integer(json_object_get(rank, "device")))
-        g_string_append_printf(text, ", device %.0f", record_number(rank, "device"));
+        append_whole(text, ", device ", record_number(rank, "device"));
     if (*record_text(rank, "signal"))
-        g_string_append_printf(text, ": %s", record_text(rank, "signal"));
+        append_all(text, ": ", record_text(rank, "signal"), NULL);
     else if (json_is_integer(json_object_get(rank, "exit")))
-        g_string_append_printf(text, ": exit %.0f", record_number(rank, "exit"));
+        append_whole(text, ": exit ", record_number(rank, "exit"));
     else if (*record_text(rank, "killed_by"))
-        g_string_append_printf(text, ": killed by %s", record_text(rank, "killed_by"));
+        append_all(text, ": killed by ", record_text(rank, "killed_by"), NULL);
     if (record_number(rank, "peak_bytes") > 0) {
         g_autofree char *duration = text_duration(record_number(rank, "seconds"));
-        g_string_append_printf(text, ", %s, %.0f MiB", duration,
-                               record_number(rank, "peak_bytes") / 0x1p20);
+        append_all(text, ", ", duration, NULL);
+        append_whole(text, ", ", record_number(rank, "peak_bytes") / 0x1p20);
+        g_string_append(text, " MiB");
     }
     g_string_append_c(text, '\n');
 }
@@ -97,7 +121,7 @@ static void append_pairs(GString *text, const char *heading, Json *object, size_
         g_autofree char *shown = json_is_string(value)
                                      ? text_clip(json_string_value(value), LONGEST_FACT)
                                      : record_dump(value);
-        g_string_append_printf(text, "%s  %s = %s\n", count == 1 ? heading : "", key, shown);
+        append_all(text, count == 1 ? heading : "", "  ", key, " = ", shown, "\n", NULL);
     }
     if (count > most)
         g_string_append_printf(text, "  and %zu more\n", count - most);
@@ -130,7 +154,7 @@ static void append_attempts(GString *text, const Json *record)
 
 char *detail_full(const Json *record, const char *causes)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_sized_new(USUAL_BYTES);
     append_line(text, "", record_text(record, "message"));
     append_line(text, "repro: ", record_text(record, "repro"));
     append_evidence(text, record);

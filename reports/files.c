@@ -29,8 +29,7 @@ bool files_write_all(int fd, const void *bytes, size_t length)
     return true;
 }
 
-bool files_replace(const char *dir, const char *name, FileWriter write, void *context,
-                   GError **error)
+bool files_draft(Draft *draft, const char *dir, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, name, NULL);
     g_autofree char *partial = g_strconcat(path, PARTIAL_SUFFIX, NULL);
@@ -38,10 +37,16 @@ bool files_replace(const char *dir, const char *name, FileWriter write, void *co
     FILE *file = fopen(partial, "wxe");
     if (!file)
         return files_fail(error, "write", path);
-    write(file, context);
-    bool written = fflush(file) == 0 && !ferror(file);
+    *draft = (Draft){ file, g_steal_pointer(&path), g_steal_pointer(&partial) };
+    return true;
+}
+
+bool files_commit(Draft *draft, GError **error)
+{
+    g_autofree char *path = draft->path, *partial = draft->partial;
+    bool written = fflush(draft->file) == 0 && !ferror(draft->file);
     int failure = errno;
-    if (fclose(file) == 0 && written && rename(partial, path) == 0)
+    if (fclose(draft->file) == 0 && written && rename(partial, path) == 0)
         return true;
     errno = written ? errno : failure;
     files_fail(error, "write", path);

@@ -25,10 +25,15 @@ bool files_write_all(int fd, const void *bytes, size_t length);
 /* Makes the target's folder if need be. */
 bool files_copy(const char *from, const char *to, GError **error);
 
-/* Writes through a temporary name, so that the file is whole or not there. */
-typedef void (*FileWriter)(FILE *file, void *context);
-bool files_replace(const char *dir, const char *name, FileWriter write, void *context,
-                   GError **error);
+/* A file that is written under a temporary name, so that it is whole or not there. */
+typedef struct {
+    FILE *file;
+    char *path, *partial;
+} Draft;
+
+/* Only after success is there a draft, which files_commit ends whatever it returns. */
+bool files_draft(Draft *draft, const char *dir, const char *name, GError **error);
+bool files_commit(Draft *draft, GError **error);
 
 /* The path of a regular file that a journal names, or NULL if it is missing or leads out of the
  * folder. The caller frees it. */

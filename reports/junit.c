@@ -1,4 +1,5 @@
 #include "reports/detail.h"
+#include "reports/files.h"
 #include "reports/formats.h"
 #include "reports/junit_names.h"
 #include "reports/junit_output.h"
@@ -21,9 +22,14 @@ enum {
 typedef struct {
     const Report *report;
     const Results *results;
-    const JunitNames *names;
+    FILE *file;
+    JunitNames *names;
+    char *causes; /* the run's count of them */
+    GPtrArray *complaints;
     xmlTextWriterPtr xml;
     size_t allowance; /* bytes for each text of a red cell */
+    char *class_name; /* of the open test suite */
+    guint suite_end;  /* the number of the entry after its last */
 } Writer;
 
 typedef struct {
@@ -65,9 +71,9 @@ static void write_count(Writer *writer, const char *name, unsigned count)
 
 static void write_time(Writer *writer, double seconds)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    write_attribute(writer, "time",
-                    g_ascii_formatd(text, sizeof text, "%.3f", fmin(fmax(seconds, 0), 1e12)));
+    g_autoptr(GString) text = g_string_new(NULL);
+    text_append_fixed(text, fmin(fmax(seconds, 0), 1e12), 3);
+    xmlTextWriterWriteAttribute(writer->xml, BAD_CAST "time", BAD_CAST text->str);
 }
 
 static void write_counts(Writer *writer, const Counts *counts)
@@ -78,10 +84,10 @@ static void write_counts(Writer *writer, const Counts *counts)
     write_time(writer, counts->seconds);
 }
 
-static Counts count_entries(const GPtrArray *entries)
+static Counts count_entries(const GPtrArray *entries, guint from, guint to)
 {
-    Counts counts = { entries->len };
-    for (guint i = 0; i < entries->len; i++) {
+    Counts counts = { to - from };
+    for (guint i = from; i < to; i++) {
         const Entry *entry = entries->pdata[i];
         const char *element = outcome_elements[entry->verdict];
         counts.failures += !g_strcmp0(element, "failure");
@@ -128,12 +134,10 @@ static void write_output(Writer *writer, const Json *record, Verdict verdict, co
     write_stream(writer, "system-err", "", err);
 }
 
-static void open_test(Writer *writer, const char *case_name, const char *name, double seconds)
+static void open_test(Writer *writer, const char *name, double seconds)
 {
-    g_autofree char *class_name =
-        junit_class_name(record_text(results_header(writer->results), "suite"), case_name);
     open_element(writer, "testcase");
-    write_attribute(writer, "classname", class_name);
+    write_attribute(writer, "classname", writer->class_name);
     write_attribute(writer, "name", name);
     write_time(writer, seconds);
 }
@@ -164,12 +168,12 @@ static void write_other_attempts(Writer *writer, const Json *record, Verdict ver
     }
 }
 
-static void write_cell(Writer *writer, const Entry *entry, const char *causes)
+static void write_cell(Writer *writer, const Entry *entry, const Json *record)
 {
-    g_autoptr(Json) record = results_record(writer->results, entry);
     g_autofree char *name = junit_test_name(writer->names, entry);
-    g_autofree char *detail = detail_full(record, verdict_is_red(entry->verdict) ? causes : NULL);
-    open_test(writer, entry->case_name, name, entry->seconds);
+    g_autofree char *detail =
+        detail_full(record, verdict_is_red(entry->verdict) ? writer->causes : NULL);
+    open_test(writer, name, entry->seconds);
     if (outcome_elements[entry->verdict]) {
         const char *cause = record_text(record, "cause");
         bool expected = entry->verdict == VERDICT_XFAIL || entry->verdict == VERDICT_XPASS;
@@ -195,9 +199,10 @@ static void write_property(Writer *writer, const char *prefix, const char *name,
 
 static void open_suite(Writer *writer, const char *case_name, const Counts *counts, const Run *run)
 {
-    g_autofree char *name = junit_class_name(record_text(run->header, "suite"), case_name);
+    g_free(writer->class_name);
+    writer->class_name = junit_class_name(record_text(run->header, "suite"), case_name);
     open_element(writer, "testsuite");
-    write_attribute(writer, "name", name);
+    write_attribute(writer, "name", writer->class_name);
     write_counts(writer, counts);
     write_count(writer, "skipped", counts->skipped);
     write_attribute(writer, "timestamp", record_text(run->header, "started"));
@@ -222,32 +227,34 @@ static void write_complaints(Writer *writer, const GPtrArray *complaints)
         g_string_append_printf(text, "%s%s", i ? "; " : "", (const char *)complaints->pdata[i]);
     open_suite(writer, "rankgrid", &(Counts){ .tests = 1, .errors = 1 },
                writer->results->runs->pdata[0]);
-    open_test(writer, "rankgrid", "the run as a whole", 0);
+    open_test(writer, "the run as a whole", 0);
     write_outcome(writer, "error", "run", text->str, text->str);
     close_element(writer);
     close_element(writer);
 }
 
 /* One test suite for each stretch of cells of one case. */
-static void write_suites(Writer *writer)
+static void open_suite_at(Writer *writer, guint number)
 {
     const GPtrArray *entries = writer->results->entries;
-    g_autofree char *causes = results_count_causes(writer->results);
-    for (guint next = 0; next < entries->len;) {
-        const Entry *first = entries->pdata[next];
-        g_autoptr(GPtrArray) group = g_ptr_array_new();
-        for (; next < entries->len; next++) {
-            const Entry *entry = entries->pdata[next];
-            if (entry->case_name != first->case_name || entry->run != first->run)
-                break;
-            g_ptr_array_add(group, (Entry *)entry);
-        }
-        Counts counts = count_entries(group);
-        open_suite(writer, first->case_name, &counts, first->run);
-        for (guint i = 0; i < group->len; i++)
-            write_cell(writer, group->pdata[i], causes);
-        close_element(writer);
+    const Entry *first = entries->pdata[number];
+    for (writer->suite_end = number; writer->suite_end < entries->len; writer->suite_end++) {
+        const Entry *entry = entries->pdata[writer->suite_end];
+        if (entry->case_name != first->case_name || entry->run != first->run)
+            break;
     }
+    Counts counts = count_entries(entries, number, writer->suite_end);
+    open_suite(writer, first->case_name, &counts, first->run);
+}
+
+static void add(void *data, guint number, Json *record)
+{
+    Writer *writer = data;
+    if (number == writer->suite_end)
+        open_suite_at(writer, number);
+    write_cell(writer, writer->results->entries->pdata[number], record);
+    if (number + 1 == writer->suite_end)
+        close_element(writer);
 }
 
 /* A failed write shows in the stream's error flag; libxml2 would only print it. */
@@ -257,22 +264,25 @@ static int write_bytes(void *file, const char *bytes, int length)
     return length;
 }
 
-static void write_document(Writer *writer, FILE *file)
+static void open_document(Writer *writer)
 {
-    writer->xml = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, file, NULL));
+    writer->xml = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, writer->file, NULL));
+    writer->suite_end = 0;
     xmlTextWriterSetIndent(writer->xml, 1);
     xmlTextWriterStartDocument(writer->xml, NULL, "UTF-8", NULL);
 
-    g_autoptr(GPtrArray) complaints = results_complaints(writer->results);
-    Counts counts = count_entries(writer->results->entries);
-    counts.tests += complaints->len > 0;
-    counts.errors += complaints->len > 0;
+    Counts counts = count_entries(writer->results->entries, 0, writer->results->entries->len);
+    counts.tests += writer->complaints->len > 0;
+    counts.errors += writer->complaints->len > 0;
     open_element(writer, "testsuites");
     write_attribute(writer, "name", record_text(results_header(writer->results), "suite"));
     write_counts(writer, &counts);
-    write_suites(writer);
-    if (complaints->len > 0)
-        write_complaints(writer, complaints);
+}
+
+static void close_document(Writer *writer)
+{
+    if (writer->complaints->len > 0)
+        write_complaints(writer, writer->complaints);
     xmlTextWriterEndDocument(writer->xml);
     xmlFreeTextWriter(writer->xml);
 }
@@ -285,17 +295,47 @@ static size_t first_allowance(const Tally *tally)
     return MIN(FULL_ALLOWANCE, (size_t)MOST_FILE_BYTES * GREEN_SHARE / shares);
 }
 
-/* Escaping can multiply a text's size, so the only sure measure is to write the file. */
-void junit_write(FILE *file, void *report)
+static void *begin(const Report *report, FILE *file)
 {
-    const Results *results = ((const Report *)report)->results;
-    g_autoptr(JunitNames) names = junit_names_new(results);
-    Writer writer = { report, results, names, NULL, first_allowance(&results->tally) };
-    for (;; writer.allowance /= 3) {
-        write_document(&writer, file);
-        if (ftello(file) <= MOST_FILE_BYTES || writer.allowance < LEAST_TEXT || fflush(file) != 0 ||
-            ftruncate(fileno(file), 0) != 0)
-            return;
-        fseeko(file, 0, SEEK_SET);
-    }
+    const Results *results = report->results;
+    Writer *writer = g_new(Writer, 1);
+    *writer = (Writer){ report,
+                        results,
+                        file,
+                        junit_names_new(results),
+                        results_count_causes(results),
+                        results_complaints(results),
+                        .allowance = first_allowance(&results->tally) };
+    open_document(writer);
+    return writer;
 }
+
+static void write_again(Writer *writer)
+{
+    const GPtrArray *entries = writer->results->entries;
+    fseeko(writer->file, 0, SEEK_SET);
+    open_document(writer);
+    for (guint number = 0; number < entries->len; number++) {
+        g_autoptr(Json) record = results_record(writer->results, entries->pdata[number]);
+        add(writer, number, record);
+    }
+    close_document(writer);
+}
+
+/* Escaping can multiply a text's size, so the only sure measure is to write the file. */
+static void end(void *data)
+{
+    g_autofree Writer *writer = data;
+    close_document(writer);
+    while (ftello(writer->file) > MOST_FILE_BYTES && writer->allowance >= LEAST_TEXT &&
+           fflush(writer->file) == 0 && ftruncate(fileno(writer->file), 0) == 0) {
+        writer->allowance /= 3;
+        write_again(writer);
+    }
+    g_free(writer->class_name);
+    g_ptr_array_unref(writer->complaints);
+    g_free(writer->causes);
+    junit_names_free(writer->names);
+}
+
+const Format junit_format = { JUNIT_FILE, begin, add, end };

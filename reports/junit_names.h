@@ -7,7 +7,6 @@ typedef struct JunitNames JunitNames;
 
 JunitNames *junit_names_new(const Results *results);
 void junit_names_free(JunitNames *names);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(JunitNames, junit_names_free)
 
 /* "suite.case", with no other dot. */
 char *junit_class_name(const char *suite, const char *case_name);

@@ -65,6 +65,8 @@ char *junit_excerpts(const Report *report, const Json *record, const char *strea
 char *junit_defuse(const char *text)
 {
     g_autofree char *printable = text_printable(text, -1);
+    if (!strstr(printable, "[[ATTACHMENT|"))
+        return g_steal_pointer(&printable);
     g_auto(GStrv) parts = g_strsplit(printable, "[[ATTACHMENT|", -1);
     return g_strjoinv("[[ATTACHMENT |", parts);
 }

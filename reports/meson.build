@@ -2,8 +2,9 @@ libxml = dependency('libxml-2.0', include_type: 'system')
 
 reports_sources = files(
   'detail.c', 'files.c', 'formats.c', 'grid.c', 'journal.c', 'junit.c', 'junit_names.c',
-  'junit_output.c', 'merge.c', 'progress.c', 'record.c', 'results.c', 'results_json.c',
-  'secrets.c', 'shard_merge.c', 'style.c', 'summary.c', 'text.c', 'verdict.c')
+  'junit_output.c', 'merge.c', 'progress.c', 'record.c', 'record_dump.c', 'record_parse.c',
+  'results.c', 'results_json.c', 'secrets.c', 'shard_merge.c', 'style.c', 'summary.c', 'text.c',
+  'verdict.c')
 subdir('explain')
 subdir('page')
 subdir('release')

@@ -4,9 +4,8 @@
 #include "reports/text.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-enum { MOST_MESSAGE_BYTES = 4000, SHORT_DIGITS = 15, EXACT_DIGITS = 17 };
+enum { MOST_MESSAGE_BYTES = 4000 };
 
 Json *record_string(const char *text)
 {
@@ -42,16 +41,47 @@ bool record_has_cause(const Json *record, Cause cause)
     return !g_strcmp0(json_string_value(json_object_get(record, "cause")), cause_name(cause));
 }
 
+static Json *no_text(void)
+{
+    return json_string_nocheck("");
+}
+
+static Json *no_time(void)
+{
+    return json_real(0);
+}
+
+static Json *no_count(void)
+{
+    return json_integer(0);
+}
+
+void record_fill(Json *record)
+{
+    static const struct {
+        const char *key;
+        Json *(*blank)(void);
+    } fields[] = {
+        { "id", no_text },          { "case", no_text },        { "axes", json_object },
+        { "facts", json_object },   { "verdict", json_null },   { "cause", json_null },
+        { "message", json_null },   { "seconds", no_time },     { "attempts", no_count },
+        { "signature", json_null }, { "metrics", json_object }, { "proofs", json_object },
+        { "culprits", json_array }, { "ranks", json_array },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (!json_object_get(record, fields[i].key))
+            json_object_set_new_nocheck(record, fields[i].key, fields[i].blank());
+}
+
 Json *record_new(const Json *planned)
 {
-    Json *axes = json_object_get(planned, "axes");
-    Json *record = json_pack("{ss ss so s{} sn sn sn sf si sn s{} s{} s[] s[]}", "id",
-                             record_text(planned, "id"), "case", record_text(planned, "case"),
-                             "axes", axes ? json_incref(axes) : json_object(), "facts", "verdict",
-                             "cause", "message", "seconds", 0.0, "attempts", 0, "signature",
-                             "metrics", "proofs", "culprits", "ranks");
-    json_object_set(record, "tags", json_object_get(planned, "tags"));
-    json_object_set(record, "part_of", json_object_get(planned, "part_of"));
+    Json *record = json_object();
+    json_object_set_new_nocheck(record, "id", json_string_nocheck(record_text(planned, "id")));
+    json_object_set_new_nocheck(record, "case", json_string_nocheck(record_text(planned, "case")));
+    json_object_set_nocheck(record, "axes", json_object_get(planned, "axes"));
+    record_fill(record);
+    json_object_set_nocheck(record, "tags", json_object_get(planned, "tags"));
+    json_object_set_nocheck(record, "part_of", json_object_get(planned, "part_of"));
     return record;
 }
 
@@ -87,26 +117,4 @@ void record_add_note(Json *record, const char *format, ...)
     g_autofree char *note = g_strdup_vprintf(format, args);
     va_end(args);
     record_append(record, "notes", record_string(note));
-}
-
-static bool fits_short_digits(Json *value)
-{
-    if (json_is_real(value)) {
-        char text[G_ASCII_DTOSTR_BUF_SIZE];
-        g_ascii_formatd(text, sizeof text, "%.15g", json_real_value(value));
-        return g_ascii_strtod(text, NULL) == json_real_value(value);
-    }
-    for (size_t i = 0; i < json_array_size(value); i++)
-        if (!fits_short_digits(json_array_get(value, i)))
-            return false;
-    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-        if (!fits_short_digits(json_object_iter_value(at)))
-            return false;
-    return true;
-}
-
-char *record_dump(const Json *value)
-{
-    int digits = fits_short_digits((Json *)value) ? SHORT_DIGITS : EXACT_DIGITS;
-    return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
 }

@@ -26,6 +26,8 @@ bool record_lists(const Json *array, const char *text);
 
 /* A record with every field of the format, from a planned cell's id, case and axes. */
 Json *record_new(const Json *planned);
+/* Adds those that it lacks. */
+void record_fill(Json *record);
 void record_set_verdict(Json *record, Verdict verdict, Cause cause, const char *message);
 
 /* Appends `item`, which it takes, to the array under `key`, making that if need be. */
@@ -34,3 +36,8 @@ void record_add_note(Json *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* JSON on one line, with 0.41 written as such wherever that loses nothing. The caller frees it. */
 char *record_dump(const Json *value);
+void record_dump_to(GString *text, const Json *value);
+
+/* As json_loadb without flags, but quicker. Given a list of keys, it may leave out an object's
+ * other members. The caller owns the result. */
+Json *record_parse(const char *text, size_t length, const char *const *only);

@@ -121,16 +121,19 @@ static void fold_end(Fold *fold, Json *event)
 static const struct {
     const char *event;
     void (*fold)(Fold *fold, Json *event);
+    bool keeps_event; /* the others get no more than these fields */
 } folders[] = {
-    { "run", fold_run },       { "plan", fold_plan },           { "start", fold_start },
-    { "result", fold_result }, { "problem", fold_problem },     { "resume", fold_resume },
-    { "end", fold_end },       { "elsewhere", fold_elsewhere },
+    { "plan", fold_plan },     { "start", fold_start },           { "result", fold_result },
+    { "run", fold_run, true }, { "problem", fold_problem, true }, { "resume", fold_resume },
+    { "end", fold_end, true }, { "elsewhere", fold_elsewhere },
 };
+static const char *const folded_fields[] = { "event", "format",  "id",        "case", "verdict",
+                                             "cause", "seconds", "signature", NULL };
 
 static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long number,
                       GError **error)
 {
-    g_autoptr(Json) event = json_loadb(line, length, 0, NULL);
+    g_autoptr(Json) event = record_parse(line, length, folded_fields);
     const char *kind = record_text(event, "event");
     bool begins = g_str_equal(kind, "run");
     if (begins ? record_number(event, "format") != JOURNAL_FORMAT : !fold->run) {
@@ -143,9 +146,13 @@ static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long
     if (!begins && !*kind && line[length - 1] == '\n')
         g_ptr_array_add(fold->run->problems,
                         g_strdup_printf("line %lu of the journal is damaged", number));
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (g_str_equal(kind, folders[i].event))
-            folders[i].fold(fold, event);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (!g_str_equal(kind, folders[i].event))
+            continue;
+        g_autoptr(Json) whole = folders[i].keeps_event ? record_parse(line, length, NULL) : NULL;
+        folders[i].fold(fold, whole ? whole : event);
+        break;
+    }
     return true;
 }
 
@@ -198,7 +205,7 @@ Json *results_event(const Results *results, off_t offset)
     size_t capacity = 0;
     fseeko(results->journal, offset, SEEK_SET);
     ssize_t length = getline(&line, &capacity, results->journal);
-    return length > 0 ? json_loadb(line, (size_t)length, 0, NULL) : NULL;
+    return length > 0 ? record_parse(line, (size_t)length, NULL) : NULL;
 }
 
 /* It names the folder as it was named to this command, since the folder may have moved. */
@@ -215,9 +222,9 @@ static Json *repro_line(const Results *results, const Entry *entry)
 Json *results_record(const Results *results, const Entry *entry)
 {
     g_autoptr(Json) event = results_event(results, entry->offset);
-    Json *record = record_new(event);
+    Json *record = entry->finished && event ? json_incref(event) : record_new(event);
     if (entry->finished)
-        json_object_update(record, event);
+        record_fill(record);
     else if (entry->started)
         record_set_verdict(record, VERDICT_ERROR, CAUSE_INTERRUPTED,
                            "the run ended while this cell was running");

@@ -2,10 +2,14 @@
 
 #include "reports/explain/audit.h"
 #include "reports/explain/coverage.h"
-#include "reports/page/page.h"
+#include "reports/files.h"
 #include "reports/release/curves.h"
 
-#include <string.h>
+typedef struct {
+    FILE *file;
+    GString *line;
+    Curves *curves;
+} Writer;
 
 /* What all the runs agree on. */
 static Json *common_labels(const Results *results)
@@ -53,40 +57,47 @@ static Json *describe_run(const Results *results)
     return head;
 }
 
-static void write_item(FILE *file, guint index, const Json *item)
+/* One item a line, so that the whole never has to be in memory. */
+static void write_item(const Writer *writer, guint index, const Json *item)
 {
-    g_autofree char *line = record_dump(item);
-    fprintf(file, "%s\n  %s", index ? "," : "", line);
+    g_string_assign(writer->line, index ? ",\n  " : "\n  ");
+    record_dump_to(writer->line, item);
+    fwrite(writer->line->str, 1, writer->line->len, writer->file);
 }
 
-/* The line to paste names the folder, and the results must be the same wherever that lies. */
-static void write_record(FILE *file, guint index, Json *record)
+static void *begin(const Report *report, FILE *file)
 {
-    g_autoptr(Json) lasting = json_object_get(record, "repro") ? json_copy(record) : NULL;
-    json_object_del(lasting, "repro");
-    write_item(file, index, lasting ? lasting : record);
-}
-
-/* One cell a line, so that the whole never has to be in memory. */
-void results_json_write(FILE *file, void *report)
-{
-    const Results *results = ((const Report *)report)->results;
-    g_autoptr(Json) head = describe_run(results);
+    Writer *writer = g_new(Writer, 1);
+    *writer = (Writer){ file, g_string_new(NULL), curves_new() };
+    g_autoptr(Json) head = describe_run(report->results);
     json_object_del(head, "cells");
     json_object_del(head, "curves");
-    g_autofree char *opening = record_dump(head);
-    opening[strlen(opening) - 1] = '\0';
-    fprintf(file, "%s,\n \"cells\": [", opening);
-    g_autoptr(Curves) curves = curves_new();
-    for (guint i = 0; i < results->entries->len; i++) {
-        g_autoptr(Json) record = results_record(results, results->entries->pdata[i]);
-        write_record(file, i, record);
-        curves_add(curves, record);
-        page_note(((const Report *)report)->page, record);
-    }
-    fputs("\n ],\n \"curves\": [", file);
-    guint written = 0;
-    for (Json *curve; (curve = curves_next(curves)); json_decref(curve))
-        write_item(file, written++, curve);
-    fputs("\n ]}\n", file);
+    record_dump_to(writer->line, head);
+    fwrite(writer->line->str, 1, writer->line->len - 1, file);
+    fputs(",\n \"cells\": [", file);
+    return writer;
 }
+
+static void add(void *data, guint number, Json *record)
+{
+    const Writer *writer = data;
+    /* The line to paste names the folder, and the results must be the same wherever that lies. */
+    g_autoptr(Json) lasting = json_object_get(record, "repro") ? json_copy(record) : NULL;
+    json_object_del(lasting, "repro");
+    write_item(writer, number, lasting ? lasting : record);
+    curves_add(writer->curves, record);
+}
+
+static void end(void *data)
+{
+    g_autofree Writer *writer = data;
+    fputs("\n ],\n \"curves\": [", writer->file);
+    guint written = 0;
+    for (Json *curve; (curve = curves_next(writer->curves)); json_decref(curve))
+        write_item(writer, written++, curve);
+    fputs("\n ]}\n", writer->file);
+    curves_free(writer->curves);
+    g_string_free(writer->line, TRUE);
+}
+
+const Format results_json_format = { RESULTS_FILE, begin, add, end };

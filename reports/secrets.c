@@ -1,5 +1,7 @@
 #include "reports/secrets.h"
 
+#include "reports/text.h"
+
 #include <string.h>
 
 /* Masking a shorter text, or a short number, would garble more than it hides. */
@@ -123,7 +125,7 @@ void secrets_mask_json(json_t *value)
     for (size_t i = 0; i < json_array_size(value); i++)
         secrets_mask_json(json_array_get(value, i));
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-        if (!g_strv_contains(identifying, json_object_iter_key(at)))
+        if (!text_is_among(json_object_iter_key(at), identifying))
             secrets_mask_json(json_object_iter_value(at));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Valid UTF-8 that is legal in XML 1.0 and harmless on a terminal: anything else is spelt out, as
  * in "\x1b". Tabs and line ends stay. A negative length means NUL-terminated. */
@@ -13,8 +14,15 @@ char *text_one_line(const char *text);
 /* Valid text within about `most` bytes: the head and the tail, and a note of what is left out. */
 char *text_clip(const char *text, size_t most);
 
+/* As printf's %llu and %.*f in the C locale, at a tenth of their cost. At most 6 decimals. */
+void text_append_count(GString *text, guint64 count);
+void text_append_fixed(GString *text, double number, int decimals);
+
 /* "0.41 s", "12 s", "3 min 20 s". */
 char *text_duration(double seconds);
 
 /* "s" unless the count is 1. */
 const char *text_plural(unsigned long count);
+
+/* As g_strv_contains, for where that would be called for every field of every cell. */
+bool text_is_among(const char *text, const char *const *texts);

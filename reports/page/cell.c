@@ -3,6 +3,7 @@
 #include "reports/page/html.h"
 #include "reports/page/logs.h"
 #include "reports/page/ranks.h"
+#include "reports/text.h"
 
 enum { LONGEST_VALUE = 400, LONGEST_BLOCK = 32 << 10, MOST_ROWS = 400, MOST_ATTEMPTS = 5 };
 
@@ -142,7 +143,7 @@ static void add_the_rest(GString *html, const Json *record)
     const char *name;
     Json *value;
     json_object_foreach ((Json *)record, name, value)
-        if (!json_is_null(value) && !json_is_false(value) && !g_strv_contains(placed, name))
+        if (!json_is_null(value) && !json_is_false(value) && !text_is_among(name, placed))
             json_object_set_nocheck(rest, name, value);
     add_pairs(html, "Also recorded", rest);
 }

@@ -28,13 +28,6 @@ static void add_escaped(GString *html, const char *raw)
     }
 }
 
-static void add_count(GString *html, size_t count)
-{
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_snprintf(digits, sizeof digits, "%zu", count);
-    g_string_append(html, digits);
-}
-
 static void add_real(GString *html, const char *conversion, size_t length, double value)
 {
     char format[sizeof "%.17g"], digits[G_ASCII_DTOSTR_BUF_SIZE];
@@ -53,9 +46,12 @@ void html_add(GString *html, const char *format, ...)
         if (*kind == 's')
             add_escaped(html, va_arg(args, const char *));
         else if (*kind == 'u')
-            add_count(html, kind[-1] == 'z' ? va_arg(args, size_t) : va_arg(args, unsigned));
+            text_append_count(html,
+                              kind[-1] == 'z' ? va_arg(args, size_t) : va_arg(args, unsigned));
         else if (*kind == '%')
             g_string_append_c(html, '%');
+        else if (*kind == 'f')
+            text_append_fixed(html, va_arg(args, double), kind[-1] - '0');
         else
             add_real(html, percent, (size_t)(format - percent), va_arg(args, double));
     }

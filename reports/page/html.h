@@ -4,7 +4,7 @@
 #include "reports/record.h"
 
 /* Appends markup. Each %s is escaped, for an element or a quoted attribute, and made printable.
- * The other conversions are %u, %zu, and %f and %g with a precision. */
+ * The other conversions are %u, %zu, %.0f to %.6f, and %g with a precision. */
 void html_add(GString *html, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Appends any JSON value as text of at most about `most` bytes. */

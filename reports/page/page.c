@@ -1,6 +1,7 @@
-#include "reports/page/page.h"
-
+/* report.html. docs/report.md describes it. */
 #include "reports/explain/audit.h"
+#include "reports/files.h"
+#include "reports/formats.h"
 #include "reports/page/assets.h"
 #include "reports/page/baseline_plot.h"
 #include "reports/page/causes.h"
@@ -15,7 +16,7 @@
 
 #include <string.h>
 
-struct Page {
+typedef struct {
     const Report *report;
     FILE *file;
     GString *html; /* of the slot that is being filled */
@@ -26,13 +27,13 @@ struct Page {
     BaselinePlot *baseline;
     Timeline *timeline;
     CellList *cells;
-    guint noted;
-};
+} Page;
 
-Page *page_new(const Report *report)
+static void *begin(const Report *report, FILE *file)
 {
     Page *page = g_new(Page, 1);
     *page = (Page){ .report = report,
+                    .file = file,
                     .html = g_string_new(NULL),
                     .pivot = pivot_new(),
                     .held = held_back_new(),
@@ -44,7 +45,7 @@ Page *page_new(const Report *report)
     return page;
 }
 
-void page_free(Page *page)
+static void page_free(Page *page)
 {
     cell_list_free(page->cells);
     timeline_free(page->timeline);
@@ -57,16 +58,17 @@ void page_free(Page *page)
     g_free(page);
 }
 
-void page_note(Page *page, const Json *record)
+static void add(void *writer, guint number, Json *record)
 {
-    const Entry *entry = page->report->results->entries->pdata[page->noted];
+    Page *page = writer;
+    const Entry *entry = page->report->results->entries->pdata[number];
     pivot_add(page->pivot, record);
     held_back_note(&page->held, entry, record);
     plots_note_sizes(page->sizes, record);
     plots_note_ranks(page->scaling, record);
     baseline_plot_note(page->baseline, entry, record);
     timeline_note(page->timeline, entry, record);
-    cell_list_note(page->cells, page->noted++, record);
+    cell_list_note(page->cells, number, record);
 }
 
 static void fill_title(Page *page)
@@ -155,15 +157,12 @@ static void fill_template(Page *page)
     fputs(rest, page->file);
 }
 
-void page_write(FILE *file, void *report)
+static void end(void *writer)
 {
-    Page *page = ((const Report *)report)->page;
-    const Results *results = page->report->results;
-    while (page->noted < results->entries->len) {
-        g_autoptr(Json) record = results_record(results, results->entries->pdata[page->noted]);
-        page_note(page, record);
-    }
+    Page *page = writer;
     pivot_finish(page->pivot);
-    page->file = file;
     fill_template(page);
+    page_free(page);
 }
+
+const Format page_format = { PAGE_FILE, begin, add, end };

@@ -69,7 +69,7 @@ static char *heading_of(const Json *record, const Place *place)
         json_pack("{ss ss ss ss sO}", "case", record_text(record, "case"), "metric", place->metric,
                   "unit", place->unit, "over", place->axis ? place->axis : "size", "axes", axes);
     json_object_set(heading, "labels", json_object_get(record, "labels"));
-    return json_dumps(heading, JSON_COMPACT);
+    return record_dump(heading);
 }
 
 static void add_point(Curves *curves, const Json *record, const Place *place)
@@ -135,7 +135,7 @@ static int compare_points(const void *a, const void *b)
 
 static Json *describe(const Curve *curve)
 {
-    Json *described = json_loads(curve->heading, 0, NULL);
+    Json *described = record_parse(curve->heading, strlen(curve->heading), NULL);
     g_array_sort(curve->points, compare_points);
     for (guint i = 0; i < curve->points->len; i++) {
         const Point *point = &g_array_index(curve->points, Point, i);

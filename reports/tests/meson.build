@@ -1,5 +1,5 @@
 if check.found()
-  foreach name : ['text', 'verdict']
+  foreach name : ['record', 'text', 'verdict']
     test('reports-' + name,
       executable('test_' + name, 'test_' + name + '.c', dependencies: [reports_dep, unit_test]),
       protocol: 'tap')

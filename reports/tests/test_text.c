@@ -66,10 +66,29 @@ START_TEST(test_duration)
 }
 END_TEST
 
+START_TEST(test_fixed_is_printf)
+{
+    static const double edges[] = { 0, -0.0, 0.5, 1.5, 2.5, 0.15, 0.25, 1.005, -0.004, 1e15, 1e18 };
+    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < 20000; i++) {
+        int decimals = (int)(i % 7);
+        double number = i / 7 < G_N_ELEMENTS(edges) ? edges[i / 7]
+                        : i % 2                     ? g_rand_double_range(dice, -1e9, 1e9)
+                                                    : g_rand_int_range(dice, 0, 100000) / 2000.0;
+        g_autoptr(GString) text = g_string_new(NULL);
+        text_append_fixed(text, number, decimals);
+        g_autofree char *printed = g_strdup_printf("%.*f", decimals, number);
+        if (!g_str_equal(text->str, printed))
+            ck_abort_msg("%s is written as %s", printed, text->str);
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_printable, outputs);
     tcase_add_test(tests, test_one_line);
     ADD_TABLE_TEST(tests, test_clip, clips);
     ADD_TABLE_TEST(tests, test_duration, durations);
+    tcase_add_test(tests, test_fixed_is_printf);
 }

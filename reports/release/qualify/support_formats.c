@@ -6,7 +6,7 @@
 
 static const struct {
     const char *file;
-    FileWriter write;
+    void (*write)(FILE *file, const Json *qualification);
 } formats[] = {
     { SUPPORT_FILE ".xml", support_write_junit },
     { SUPPORT_FILE ".json", support_write_json },
@@ -19,13 +19,17 @@ bool support_write_all(const Json *qualification, const char *dir, GError **erro
     if (g_mkdir_with_parents(dir, 0777) != 0)
         return files_fail(error, "make the output folder", dir);
     bool written = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        written &= files_replace(dir, formats[i].file, formats[i].write, (Json *)qualification,
-                                 written ? error : NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        Draft draft;
+        bool begun = files_draft(&draft, dir, formats[i].file, written ? error : NULL);
+        if (begun)
+            formats[i].write(draft.file, qualification);
+        written &= begun && files_commit(&draft, written ? error : NULL);
+    }
     return written;
 }
 
-void support_write_json(FILE *file, void *qualification)
+void support_write_json(FILE *file, const Json *qualification)
 {
     json_dumpf(qualification, file, JSON_INDENT(1));
     fputc('\n', file);

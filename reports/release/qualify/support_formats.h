@@ -15,8 +15,7 @@ bool support_write_all(const Json *qualification, const char *dir, GError **erro
 /* The caller frees it. */
 char *support_console_text(const Json *qualification, const Style *style);
 
-/* Each is a FileWriter of a qualification. */
-void support_write_json(FILE *file, void *qualification);
-void support_write_html(FILE *file, void *qualification);
-void support_write_markdown(FILE *file, void *qualification);
-void support_write_junit(FILE *file, void *qualification);
+void support_write_json(FILE *file, const Json *qualification);
+void support_write_html(FILE *file, const Json *qualification);
+void support_write_markdown(FILE *file, const Json *qualification);
+void support_write_junit(FILE *file, const Json *qualification);

@@ -61,7 +61,7 @@ static void add_table(GString *html, const Json *table)
     html_add(html, "</tbody></table>\n");
 }
 
-void support_write_html(FILE *file, void *qualification)
+void support_write_html(FILE *file, const Json *qualification)
 {
     g_autofree char *title = document_title(qualification);
     g_autofree char *summary = document_summary(qualification);

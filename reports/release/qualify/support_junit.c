@@ -103,7 +103,7 @@ static void add_suite(xmlNodePtr root, const Json *qualification, const char *ke
     set_count(suite.node, "skipped", suite.skipped);
 }
 
-void support_write_junit(FILE *file, void *qualification)
+void support_write_junit(FILE *file, const Json *qualification)
 {
     xmlDocPtr document = xmlNewDoc(BAD_CAST "1.0");
     xmlNodePtr root = xmlNewNode(NULL, BAD_CAST "testsuites");

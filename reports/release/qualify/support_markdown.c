@@ -58,7 +58,7 @@ static void write_table(FILE *file, const Json *table)
         write_row(file, json_array_get(rows, i), columns);
 }
 
-void support_write_markdown(FILE *file, void *qualification)
+void support_write_markdown(FILE *file, const Json *qualification)
 {
     g_autofree char *title = document_title(qualification);
     g_autofree char *summary = document_summary(qualification);

@@ -68,6 +68,11 @@ static void fold_run(Fold *fold, Json *event)
     g_ptr_array_add(fold->results->runs, fold->run);
 }
 
+static void fold_amend(Fold *fold, Json *event)
+{
+    json_object_update(fold->run->header, json_object_get(event, "fields"));
+}
+
 static void fold_plan(Fold *fold, Json *event)
 {
     entry_for(fold, event);
@@ -125,7 +130,7 @@ static const struct {
 } folders[] = {
     { "plan", fold_plan },     { "start", fold_start },           { "result", fold_result },
     { "run", fold_run, true }, { "problem", fold_problem, true }, { "resume", fold_resume },
-    { "end", fold_end, true }, { "elsewhere", fold_elsewhere },
+    { "end", fold_end, true }, { "elsewhere", fold_elsewhere },   { "amend", fold_amend, true },
 };
 static const char *const folded_fields[] = { "event", "format",  "id",        "case", "verdict",
                                              "cause", "seconds", "signature", NULL };

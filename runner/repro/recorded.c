@@ -6,6 +6,7 @@
 #include "runner/output_folder.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const Entry *find_entry(const Results *results, const char *id)
 {
@@ -18,12 +19,29 @@ static const Entry *find_entry(const Results *results, const char *id)
     return found;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* An id that was typed may have its axes in the suite's order, which is far from the real one. */
+static char *with_sorted_axes(const char *id)
+{
+    g_auto(GStrv) parts = g_strsplit_set(id, ":,", -1);
+    if (g_strv_length(parts) < 2)
+        return g_strdup(id);
+    qsort(parts + 1, g_strv_length(parts + 1), sizeof *parts, compare_texts);
+    g_autofree char *axes = g_strjoinv(",", parts + 1);
+    return g_strconcat(parts[0], ":", axes, NULL);
+}
+
 static bool fail_id(const Results *results, const char *id, GError **error)
 {
     g_autofree const char **ids = g_new0(const char *, results->entries->len + 1);
     for (guint i = 0; i < results->entries->len; i++)
         ids[i] = ((const Entry *)results->entries->pdata[i])->id;
-    const char *nearest = nearest_name(id, ids);
+    g_autofree char *sorted = with_sorted_axes(id);
+    const char *nearest = nearest_name(sorted, ids);
     return fail_at(error, (Position){ results->dir }, "it has no cell '%s'%s%s%s", id,
                    nearest ? "; did you mean '" : "", nearest ? nearest : "", nearest ? "'?" : "");
 }

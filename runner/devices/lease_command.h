@@ -11,4 +11,4 @@
  * Returns the status to exit with: the command's, 128+N if signal N ended it, or 126 or 127 if it
  * could not start. If there is no lease to be had, returns -1 and sets error.
  */
-int lease_command_run(const Device *device, char **argv, GError **error);
+int lease_command_run(Device *device, char **argv, GError **error);

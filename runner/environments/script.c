@@ -3,6 +3,7 @@
 #include "matrix/words.h"
 #include "reports/secrets.h"
 #include "reports/text.h"
+#include "runner/cases/paths.h"
 #include "runner/environments/conda.h"
 #include "runner/environments/edits.h"
 
@@ -106,8 +107,7 @@ static char *from_suite(const Writing *writing, const char *path)
 {
     if (g_str_has_prefix(path, "~/"))
         return g_build_filename(g_get_home_dir(), path + 1, NULL);
-    return g_path_is_absolute(path) ? g_strdup(path)
-                                    : g_build_filename(writing->suite_dir, path, NULL);
+    return paths_below(writing->suite_dir, path);
 }
 
 static bool write_modules(const Writing *writing, GError **error G_GNUC_UNUSED)

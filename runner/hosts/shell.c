@@ -1,6 +1,7 @@
 /* The hosts that the suite lists, reached through ssh or the like. */
 #include "matrix/words.h"
 #include "reports/files.h"
+#include "runner/cases/paths.h"
 #include "runner/hosts/hostfile.h"
 #include "runner/hosts/reach.h"
 #include "runner/hosts/relay.h"
@@ -16,11 +17,6 @@ static Setting *machine_setting(const Stacks *stacks)
     return setting_new(alone, stacks->session->environment);
 }
 
-static char *from_suite_dir(const Suite *suite, const char *path)
-{
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(suite->dir, path, NULL);
-}
-
 static bool read_hostfile(const Stacks *stacks, GArray *listed, GError **error)
 {
     const Suite *suite = stacks->suite;
@@ -30,7 +26,8 @@ static bool read_hostfile(const Stacks *stacks, GArray *listed, GError **error)
     g_autofree char *given = template_expand(suite->hosts.file, &scope, &failure), *text = NULL;
     if (given && !*given)
         return true;
-    const char *path = given ? arena_own(suite->arena, from_suite_dir(suite, given), g_free) : NULL;
+    const char *path =
+        given ? arena_own(suite->arena, paths_below(suite->dir, given), g_free) : NULL;
     if (!path || !g_file_get_contents(path, &text, NULL, &failure))
         return fail_at(error, suite->hosts.file->position, "%s", failure->message);
     return listed_hosts_add_file(listed, text, path, error);
@@ -109,7 +106,7 @@ static bool add_shell(const Stacks *stacks, GPtrArray *words, GError **error)
     g_auto(GStrv) given = setting_expand(setting, shell, error);
     for (char **word = given; word && *word; word++)
         g_ptr_array_add(words, word == given && strchr(*word, '/')
-                                   ? from_suite_dir(stacks->suite, *word)
+                                   ? paths_below(stacks->suite->dir, *word)
                                    : g_strdup(*word));
     return given != NULL;
 }

@@ -152,10 +152,10 @@ static bool wait_for_lease(Lease *lease, const Device *device, GError **error)
     return state == LEASE_HELD;
 }
 
-int lease_command_run(const Device *device, char **argv, GError **error)
+int lease_command_run(Device *device, char **argv, GError **error)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new();
-    g_ptr_array_add(pool, (Device *)device);
+    g_ptr_array_add(pool, device);
     g_autoptr(Assignment) assignment = assignment_plan(&(GpuNeeds){ "shared" }, pool, error);
     if (!assignment)
         return -1;

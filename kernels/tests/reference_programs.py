@@ -28,6 +28,8 @@ ENVIRONMENT = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
+    # Through these, MPI_Init loads the OpenCL drivers, which takes seconds under valgrind.
+    "HWLOC_PLUGINS_PATH": "",
     "OCL_ICD_VENDORS": str(VENDORS_DIR / "pocl.icd"),
     "POCL_CACHE_DIR": f"{SCRATCH.name}/pocl",
 }

@@ -39,9 +39,9 @@ def test_every_root_and_odd_sizes(ranks):
     assert len(outcome.lines("result pass")) == SERIES_COUNT
 
 
-@pytest.mark.parametrize(("mpi", "ranks"), [(MPICH, 2), (OPENMPI, 4)], ids=["mpich", "openmpi"])
-def test_everything_at_every_size(mpi, ranks):
-    outcome = launch("collectives --sizes all", mpi, ranks)
+def test_everything_at_every_size():
+    """The reference suite's full tier does this on two ranks, for each MPI and transport."""
+    outcome = launch("collectives --sizes all", OPENMPI, 4)
     assert outcome.status == 0
     assert len(outcome.lines("result pass")) == SERIES_COUNT
 

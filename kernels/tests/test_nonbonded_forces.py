@@ -3,9 +3,11 @@
 import math
 import random
 import re
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from reference_programs import MPICH, OPENMPI, each_mpi, launch
+from reference_programs import MPICH, OPENMPI, built_for, each_mpi, launch
 from stacks import SHARED_DIR
 
 pytestmark = pytest.mark.full
@@ -44,25 +46,33 @@ NIST_RUNS = [
 ]
 
 
-def run_nist(model, number, cutoff, mpi, ranks, backend):
+def run_nist(model, systems, mpi, ranks, backend):
+    """For each file and cutoff. Two run at a time, since much of a launch is waiting."""
     if not NIST_DIR.is_dir():
         pytest.skip("NIST's configurations are not here")
-    outcome = launch(
-        f"nonbonded --system {model}_sample_config_periodic{number}.txt --model {model}"
-        f" --cutoff {cutoff} --backend {backend} --steps 2",
-        mpi,
-        ranks,
-        cwd=NIST_DIR,
-    )
-    assert outcome.status == 0
-    assert outcome.lines("saw world") == [str(ranks)] * ranks
-    return outcome
+    built_for(mpi)
+
+    def run(system):
+        number, cutoff = system
+        words = (
+            f"nonbonded --system {model}_sample_config_periodic{number}.txt --model {model}"
+            f" --cutoff {cutoff} --backend {backend} --steps 2"
+        )
+        # One mpirun removes the session folder that another is about to use.
+        with tempfile.TemporaryDirectory() as private:
+            outcome = launch(words, mpi, ranks, cwd=NIST_DIR, TMPDIR=private)
+        assert outcome.status == 0
+        assert outcome.lines("saw world") == [str(ranks)] * ranks
+        return outcome
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, systems))
 
 
 @pytest.mark.parametrize(("mpi", "ranks", "backend"), NIST_RUNS)
 def test_nist_lennard_jones(mpi, ranks, backend):
-    for number, cutoff, pairs, energy, virial in LJ_ROWS:
-        outcome = run_nist("lj", number, cutoff, mpi, ranks, backend)
+    outcomes = run_nist("lj", [row[:2] for row in LJ_ROWS], mpi, ranks, backend)
+    for outcome, (_, _, pairs, energy, virial) in zip(outcomes, LJ_ROWS, strict=True):
         assert f" {pairs} pairs" in outcome.stdout
         assert f"{outcome.value('energy'):.10g}" == f"{energy:.10g}"
         assert f"{outcome.value('virial'):.10g}" == f"{virial:.10g}"
@@ -70,8 +80,8 @@ def test_nist_lennard_jones(mpi, ranks, backend):
 
 @pytest.mark.parametrize(("mpi", "ranks", "backend"), NIST_RUNS)
 def test_nist_water(mpi, ranks, backend):
-    for number, dispersion, real_space in SPCE_ROWS:
-        outcome = run_nist("spce", number, 10, mpi, ranks, backend)
+    outcomes = run_nist("spce", [(row[0], 10) for row in SPCE_ROWS], mpi, ranks, backend)
+    for outcome, (_, dispersion, real_space) in zip(outcomes, SPCE_ROWS, strict=True):
         assert f"{outcome.value('dispersion'):.5e}" == f"{dispersion:.5e}"
         assert f"{outcome.value('real_space'):.5e}" == f"{real_space:.5e}"
         parts = outcome.value("dispersion") + outcome.value("real_space")

@@ -40,7 +40,8 @@ def bound_to(processors):
 
 @each_mpi
 def test_every_rank_is_reported(mpi):
-    outcome = launch("placement", mpi, 2, RANKGRID_DEVICE="4000")
+    with_plugins = ("env", "-u", "HWLOC_PLUGINS_PATH")
+    outcome = launch("placement", mpi, 2, wrapper=with_plugins, RANKGRID_DEVICE="4000")
     assert outcome.status == 0
     for rank in (0, 1):
         assert f"rank {rank}: host {os.uname().nodename}, sockets " in outcome.stdout

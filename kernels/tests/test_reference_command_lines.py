@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from reference_programs import KERNELS_DIR, MPICH, build_into, launch, run_command
+from reference_programs import KERNELS_DIR, MPICH, build_into, built_for, launch, run_command
 from stacks import SOURCE_DIR
 
 pytestmark = pytest.mark.full
@@ -72,28 +72,34 @@ def test_a_failing_compiler_fails_the_build(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_missing_headers_become_skips(tmp_path):
-    (tmp_path / "CL").mkdir()
+@pytest.fixture(scope="module")
+def unusual(tmp_path_factory):
+    """A build without the optional headers, and with CUDA if it is here."""
+    folder = tmp_path_factory.mktemp("unusual")
+    (folder / "CL").mkdir()
     for header in ("CL/cl.h", "hwloc.h", "omp.h"):
-        (tmp_path / header).write_text("#error not installed\n")
-    out = build_into(tmp_path / "out", MPICH.compiler, CPPFLAGS=f"-I{tmp_path}")
-    assert run_command([out / "nonbonded"]).status == 0
-    for (program, *options), reason in [
-        (["nonbonded", "--backend", "opencl"], "built without OpenCL"),
-        (["nonbonded", "--backend", "cuda"], "built without CUDA"),
-        (["nonbonded", "--threads", "2"], "built without OpenMP"),
-        (["placement"], "built without hwloc"),
+        (folder / header).write_text("#error not installed\n")
+    compilers = [MPICH.compiler, "nvcc"] if shutil.which("nvcc") else [MPICH.compiler]
+    return build_into(folder / "out here", *compilers, CPPFLAGS=f"-I{folder}", CFLAGS="-O0")
+
+
+def test_missing_headers_become_skips(unusual):
+    assert run_command([unusual / "nonbonded"]).status == 0
+    for command, reason in [
+        ([unusual / "nonbonded", "--backend", "opencl"], "built without OpenCL"),
+        ([unusual / "nonbonded", "--threads", "2"], "built without OpenMP"),
+        ([unusual / "placement"], "built without hwloc"),
+        ([built_for(MPICH) / "nonbonded", "--backend", "cuda"], "built without CUDA"),
     ]:
-        outcome = run_command([out / program, *options])
+        outcome = run_command(command)
         assert outcome.status == 77
         assert reason in outcome.reason
 
 
-def test_cuda_builds_and_runs_or_skips(tmp_path):
+def test_cuda_builds_and_runs_or_skips(unusual):
     if not shutil.which("nvcc"):
         pytest.skip("nvcc is missing")
-    out = build_into(tmp_path / "with cuda", MPICH.compiler, "nvcc")
-    outcome = run_command([out / "nonbonded", "--backend", "cuda"])
+    outcome = run_command([unusual / "nonbonded", "--backend", "cuda"])
     if not ctypes.util.find_library("cuda"):
         assert outcome.reason == "nonbonded: no CUDA device: no driver is installed"
     if outcome.status == 77:

@@ -50,15 +50,21 @@ def test_an_installation_runs_the_whole_suite_for_an_ordinary_user(project_of, b
 
 @pytest.mark.full
 def test_the_full_tier_is_green(project, both_mpis):
-    only = 'ranks == 2 and not (case =~ "cuda") and case != "neighbors"'
+    in_the_smoke_tier = (
+        '(case in ["collectives", "nonbonded"] or case == "nonbonded-opencl" and gpu == "shared")'
+        ' and transport in ["shm", "tcp"] or case == "neighbors"'
+    )
+    only = f'ranks == 2 and not (case =~ "cuda") and not ({in_the_smoke_tier})'
     run = project.run(None, "builtin:reference-full.yaml", "--only", only, env=ONLY_POCL)
     assert run.status == 0, run.stdout
     assert {c["case"] for c in run.cells} == {
         c["case"] for c in run.cells if c["verdict"] == "pass"
     }
+    every_call = run.cell("collectives-every-call", mpi="mpich", transport="shm")
+    assert [result["verdict"] for result in every_call["results"]] == ["pass"] * 54
 
 
-def nist_suite(mpi, rows, backend):
+def nist_suite(mpi, rows, backend, ranks):
     cases = {
         f"file{file}-cutoff{cutoff}": {
             "build": "kernels",
@@ -71,23 +77,27 @@ def nist_suite(mpi, rows, backend):
         }
         for file, cutoff, energy, virial in rows
     }
-    axes = {"mpi": [mpi], "transport": ["shm"], "ranks": [1, 2, 4]}
+    axes = {"mpi": [mpi], "transport": ["shm"], "ranks": ranks}
     axes["opencl"] = ["pocl" if backend == "opencl" else "none"]
     return f"axes: {json.dumps(axes)}\ncases: {json.dumps(cases)}"
 
 
 @pytest.mark.skipif(not NIST.exists(), reason="NIST's configurations are not here")
 @pytest.mark.parametrize(
-    ("rows", "backend"),
+    ("mpi", "rows", "backend", "ranks"),
     [
-        ([NIST_LJ[0], NIST_LJ[-1]], "cpu"),
-        pytest.param(NIST_LJ, "cpu", marks=pytest.mark.full),
-        pytest.param(NIST_LJ, "opencl", marks=pytest.mark.full),
+        ("openmpi", [NIST_LJ[0], NIST_LJ[-1]], "cpu", [1, 2, 4]),
+        ("mpich", [NIST_LJ[0], NIST_LJ[-1]], "cpu", [1, 2, 4]),
+        # The programs' own tests have all rows for the other counts among 1, 2 and 4.
+        pytest.param("openmpi", NIST_LJ[1:-1], "cpu", [1, 2], marks=pytest.mark.full),
+        pytest.param("mpich", NIST_LJ[1:-1], "cpu", [4], marks=pytest.mark.full),
+        pytest.param("openmpi", NIST_LJ, "opencl", [1, 2, 4], marks=pytest.mark.full),
+        pytest.param("mpich", NIST_LJ, "opencl", [4], marks=pytest.mark.full),
     ],
 )
-def test_nists_figures_are_matched(project, mpi, rows, backend):
-    run = project.run(nist_suite(mpi, rows, backend))
-    assert [cell["verdict"] for cell in run.cells] == ["pass"] * 3 * len(rows), run.stdout
+def test_nists_figures_are_matched(project, both_mpis, mpi, rows, backend, ranks):
+    run = project.run(nist_suite(mpi, rows, backend, ranks))
+    assert [cell["verdict"] for cell in run.cells] == ["pass"] * len(ranks) * len(rows), run.stdout
 
 
 def test_injected_faults_are_caught_and_labelled(project, mpi):

@@ -152,16 +152,33 @@ static bool runs_users_code(const json_t *samples, gint64 tid)
     return false;
 }
 
-static bool any_thread_moves(const json_t *samples, const json_t *threads)
+/* Any sample may lack a thread that did not stop in time. */
+static bool any_thread_moves(const json_t *samples)
 {
-    size_t i;
-    const json_t *thread;
-    json_array_foreach (threads, i, thread) {
-        gint64 tid = number_of(thread, "tid");
-        if (runs_users_code(samples, tid) && thread_moves(samples, tid))
-            return true;
+    g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
+    for (size_t sample = 0; sample < json_array_size(samples); sample++) {
+        size_t i;
+        const json_t *thread;
+        json_array_foreach (threads_of(samples, sample), i, thread) {
+            gint64 tid = number_of(thread, "tid");
+            if (g_hash_table_add(judged, GINT_TO_POINTER(tid)) && runs_users_code(samples, tid) &&
+                thread_moves(samples, tid))
+                return true;
+        }
     }
     return false;
+}
+
+/* One interval in which it could run gives a rank its chance to move. */
+static bool was_starved(const json_t *samples)
+{
+    size_t count = json_array_size(samples);
+    for (size_t i = 1; i < count; i++) {
+        if (!json_object_get(json_array_get(samples, i - 1), "starved") &&
+            !json_object_get(json_array_get(samples, i), "starved"))
+            return false;
+    }
+    return count > 1;
 }
 
 /* The latest stack that is inside MPI or a driver, so that a rank that polls is always shown in
@@ -184,16 +201,16 @@ Activity activity_judge(const json_t *samples)
 {
     if (!samples)
         return (Activity){ .kind = ACTIVITY_ENDED };
-    const json_t *last = last_of(samples), *threads = json_object_get(last, "threads");
-    if (json_array_size(threads) == 0) {
-        const char *problem = text_of(last, "problem");
-        return (Activity){ .kind = *problem ? ACTIVITY_UNKNOWN : ACTIVITY_ENDED,
-                           .problem = problem };
-    }
+    const char *problem = text_of(last_of(samples), "problem");
+    bool seen_last = json_array_size(json_object_get(last_of(samples), "threads")) > 0;
+    if (!seen_last && !*problem)
+        return (Activity){ .kind = ACTIVITY_ENDED };
     const json_t *stack = latest_stack_in_call(samples);
     for (size_t sample = json_array_size(samples); sample-- > 0 && !is_unwound(stack);)
         stack = json_object_get(json_array_get(threads_of(samples, sample), 0), "stack");
-    if (any_thread_moves(samples, threads))
+    if (any_thread_moves(samples))
         return (Activity){ ACTIVITY_MOVING, stack };
+    if (!seen_last || was_starved(samples))
+        return (Activity){ ACTIVITY_UNKNOWN, stack, problem };
     return (Activity){ is_sleeping(stack) ? ACTIVITY_SLEEPING : ACTIVITY_STUCK, stack };
 }

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 typedef enum {
-    ACTIVITY_UNKNOWN,  /* no stack could be taken */
+    ACTIVITY_UNKNOWN,  /* no stack could be taken, or it got no CPU with which to move */
     ACTIVITY_ENDED,    /* its process was gone */
     ACTIVITY_SLEEPING, /* in a sleep that will end */
     ACTIVITY_STUCK,

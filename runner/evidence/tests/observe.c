@@ -131,11 +131,12 @@ static char *run_command(char **argv)
     return status == 0 ? g_steal_pointer(&output) : NULL;
 }
 
+/* A rank may print before its wrapper has saved its pid. */
 static bool all_printed(const char *word, int count)
 {
     for (int rank = 0; rank < count; rank++) {
         g_autofree char *output = read_output(rank);
-        if (!strstr(output, word))
+        if (!strstr(output, word) || load_status(rank).pid == 0)
             return false;
     }
     return true;

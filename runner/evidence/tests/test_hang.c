@@ -28,7 +28,9 @@ static json_t *samples_from(const char *text)
 
 static json_t *merge(const char *const *ranks)
 {
-    int count = (int)g_strv_length((char **)ranks);
+    int count = 0;
+    while (ranks[count])
+        count++;
     g_autoptr(json_t) kept = json_array();
     g_autofree Activity *activities = g_new(Activity, count);
     for (int rank = 0; rank < count; rank++) {
@@ -136,9 +138,34 @@ START_TEST(test_thousands_of_ranks_stay_readable)
 }
 END_TEST
 
+#define SAMPLE(state)                                                                              \
+    "{'threads': [{'tid': 1, 'stack': [{'function': 'solve', 'state': " #state "}]}]"
+#define ONLY_HELPER "{'threads': [{'tid': 2, 'stack': [{'function': 'poll', 'module': 'libc.so'}]}]"
+#define STARVED ", 'starved': true}"
+
+static const struct {
+    const char *samples;
+    ActivityKind kind;
+} busy_machines[] = {
+    { "[" SAMPLE(1) "}," SAMPLE(2) "}," ONLY_HELPER ", 'problem': 'late'}]", ACTIVITY_MOVING },
+    { "[" SAMPLE(1) "}," SAMPLE(2) "}, {'threads': [], 'problem': 'late'}]", ACTIVITY_MOVING },
+    { "[" SAMPLE(1) STARVED "," SAMPLE(1) STARVED "," SAMPLE(1) "}]", ACTIVITY_UNKNOWN },
+    { "[" SAMPLE(1) STARVED "," SAMPLE(1) "}," SAMPLE(1) "}]", ACTIVITY_STUCK },
+};
+
+START_TEST(test_a_rank_that_waits_for_a_cpu_is_not_stuck)
+{
+    g_autoptr(json_t) samples = json_from(busy_machines[_i].samples);
+    Activity activity = activity_judge(samples);
+    ck_assert_int_eq(activity.kind, busy_machines[_i].kind);
+    ck_assert_ptr_nonnull(activity.stack);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_merge, cells);
+    ADD_TABLE_TEST(tests, test_a_rank_that_waits_for_a_cpu_is_not_stuck, busy_machines);
     tcase_add_test(tests, test_tree);
     ADD_TABLE_TEST(tests, test_thousands_of_ranks_stay_readable, place_counts);
 }

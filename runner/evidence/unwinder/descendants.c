@@ -35,6 +35,18 @@ static char read_state(pid_t pid, pid_t *parent)
     return after_name[2];
 }
 
+bool thread_is_runnable(pid_t tid)
+{
+    return read_state(tid, NULL) == 'R';
+}
+
+CpuShare thread_cpu_share(pid_t tid)
+{
+    g_autofree char *fields = process_read(tid, "schedstat");
+    const char *last = strrchr(fields, ' ');
+    return (CpuShare){ strtoull(fields, NULL, 10), last ? strtoull(last, NULL, 10) : 0 };
+}
+
 GHashTable *process_tree_read(void)
 {
     GHashTable *tree = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -81,13 +93,13 @@ static void find_mpi_processes(GHashTable *tree, pid_t pid, GArray *found)
 static pid_t find_busiest(GHashTable *tree, pid_t pid)
 {
     const GArray *children = g_hash_table_lookup(tree, GINT_TO_POINTER(pid));
-    if (!children || read_state(pid, NULL) == 'R')
+    if (!children || thread_is_runnable(pid))
         return pid;
     for (guint i = 0; i < children->len; i++) {
         pid_t candidate = find_busiest(tree, g_array_index(children, pid_t, i));
         if (i == 0)
             pid = candidate;
-        if (read_state(candidate, NULL) == 'R')
+        if (thread_is_runnable(candidate))
             return candidate;
     }
     return pid;

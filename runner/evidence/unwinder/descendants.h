@@ -10,6 +10,17 @@ char *process_read(pid_t pid, const char *file);
 bool process_is_traced(pid_t pid);
 bool process_is_valgrind(pid_t pid);
 
+/* Whether a thread is running, or waiting only for a CPU. */
+bool thread_is_runnable(pid_t tid);
+
+/* What the scheduler has given a thread so far; zeros if the kernel does not say. */
+typedef struct {
+    guint64 nanoseconds;
+    guint64 turns;
+} CpuShare;
+
+CpuShare thread_cpu_share(pid_t tid);
+
 /* The live processes of this machine: a GArray of pid_t for each parent's pid. */
 GHashTable *process_tree_read(void);
 

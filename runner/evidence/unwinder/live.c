@@ -15,7 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 256, STOP_WAIT_US = 1000000, PAGE_BYTES = 4096 };
+enum { MAX_THREADS = 256, PAGE_BYTES = 4096 };
+enum { STOP_WAIT_US = 1000000, STARVED_STOP_WAIT_US = 3000000 };
+/* A rank that yields while it waits gets many turns, and hardly any time. */
+enum { ENOUGH_NANOSECONDS = 10000000, ENOUGH_TURNS = 4, TURN_POLL_US = 10000 };
 enum { MAX_FRAMES_DIGESTED = 128, MAX_FRAME_BYTES = 16384 };
 
 typedef struct {
@@ -26,16 +29,19 @@ typedef struct {
     Registers registers;
     char *name;
     GArray *frames;
+    CpuShare share; /* when it was let go */
 } Thread;
 
 typedef struct {
     GArray *threads;
     const char *problem;
+    bool starved;
 } Snapshot;
 
 struct Live {
     pid_t pid;
     int memory;
+    bool is_valgrind;
     Dwfl *dwfl;
     const Thread *walking;
     GArray *snapshots;
@@ -98,6 +104,7 @@ static Live *live_new(pid_t pid, int memory)
     Live *live = g_new0(Live, 1);
     live->pid = pid;
     live->memory = memory;
+    live->is_valgrind = process_is_valgrind(pid);
     live->snapshots = g_array_new(FALSE, FALSE, sizeof(Snapshot));
     return live;
 }
@@ -130,13 +137,23 @@ static GArray *list_threads(pid_t pid, pid_t first)
     return threads;
 }
 
-/* A thread that is stuck inside a driver never stops, so the wait has an end. */
-static void await_stop(Thread *thread, gint64 deadline)
+/* A thread that is stuck inside a driver never stops. One that waits for a CPU does, in the end. */
+static bool may_still_stop(const Thread *thread, gint64 since)
+{
+    gint64 waited = g_get_monotonic_time() - since;
+    return waited < STOP_WAIT_US ||
+           (waited < STARVED_STOP_WAIT_US && thread_is_runnable(thread->tid));
+}
+
+static void await_stop(Thread *thread, gint64 since)
 {
     int status = 0;
-    while (waitpid(thread->tid, &status, __WALL | WNOHANG) == 0 &&
-           g_get_monotonic_time() < deadline)
-        g_usleep(200);
+    for (bool patient = true; patient; g_usleep(200)) {
+        /* Asked first, since a thread that has just stopped is not runnable either. */
+        patient = may_still_stop(thread, since);
+        if (waitpid(thread->tid, &status, __WALL | WNOHANG) != 0)
+            break;
+    }
     if (!WIFSTOPPED(status))
         return;
     if (status >> 16 == 0)
@@ -147,36 +164,41 @@ static void await_stop(Thread *thread, gint64 deadline)
     thread->registers = registers_from_ptrace(&registers);
 }
 
-/* Returns what kept a thread from being stopped, if anything did. */
-static const char *stop_threads(pid_t pid, GArray *threads, guint first)
+/* Sets the snapshot's problem to what kept a thread from being stopped, if anything did. */
+static void stop_threads(pid_t pid, Snapshot *snapshot, guint first)
 {
-    const char *problem = NULL;
+    GArray *threads = snapshot->threads;
     for (guint i = first; i < threads->len; i++) {
         Thread *thread = &g_array_index(threads, Thread, i);
         bool allowed = ptrace(PTRACE_SEIZE, thread->tid, 0, 0) == 0 || errno == ESRCH;
         /* This also reaches a thread that was seized earlier and did not stop in time. */
         thread->seized = ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) == 0;
         if (!allowed && !thread->seized)
-            problem =
+            snapshot->problem =
                 process_is_traced(pid) ? "it is already being traced" : "tracing is forbidden";
     }
-    gint64 deadline = g_get_monotonic_time() + STOP_WAIT_US;
+    gint64 since = g_get_monotonic_time();
     for (guint i = first; i < threads->len; i++) {
         Thread *thread = &g_array_index(threads, Thread, i);
         if (thread->seized)
-            await_stop(thread, deadline);
-        if (thread->seized && !thread->has_registers)
-            problem = "a thread is blocked in the kernel and cannot be stopped";
+            await_stop(thread, since);
+        if (!thread->seized || thread->has_registers)
+            continue;
+        snapshot->starved |= thread_is_runnable(thread->tid);
+        snapshot->problem = snapshot->starved
+                                ? "a thread got no CPU in time to be stopped"
+                                : "a thread is blocked in the kernel and cannot be stopped";
     }
-    return problem;
 }
 
-static void release_threads(const GArray *threads)
+static void release_threads(GArray *threads)
 {
     for (guint i = 0; i < threads->len; i++) {
-        const Thread *thread = &g_array_index(threads, Thread, i);
-        if (thread->seized)
-            ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->pending_signal);
+        Thread *thread = &g_array_index(threads, Thread, i);
+        if (!thread->seized)
+            continue;
+        thread->share = thread_cpu_share(thread->tid);
+        ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->pending_signal);
     }
 }
 
@@ -214,14 +236,37 @@ static const char *const HIDDEN_BY_VALGRIND = "valgrind hides the stacks of the 
 void live_snapshot(Live *live)
 {
     Snapshot snapshot = { .threads = list_threads(live->pid, live->pid) };
-    if (process_is_valgrind(live->pid)) {
+    if (live->is_valgrind) {
         snapshot.problem = HIDDEN_BY_VALGRIND;
     } else {
-        snapshot.problem = stop_threads(live->pid, snapshot.threads, 0);
+        stop_threads(live->pid, &snapshot, 0);
         walk_threads(live, snapshot.threads);
         release_threads(snapshot.threads);
     }
     g_array_append_val(live->snapshots, snapshot);
+}
+
+static bool awaits_turn(const Thread *thread)
+{
+    if (thread->share.turns == 0 || !thread_is_runnable(thread->tid))
+        return false;
+    CpuShare now = thread_cpu_share(thread->tid);
+    return now.nanoseconds - thread->share.nanoseconds < ENOUGH_NANOSECONDS &&
+           now.turns - thread->share.turns < ENOUGH_TURNS;
+}
+
+void live_await_turns(Live *live, gint64 deadline)
+{
+    Snapshot *last = &g_array_index(live->snapshots, Snapshot, live->snapshots->len - 1);
+    for (guint i = 0; i < last->threads->len; i++) {
+        while (awaits_turn(&g_array_index(last->threads, Thread, i))) {
+            if (g_get_monotonic_time() > deadline) {
+                last->starved = true;
+                return;
+            }
+            g_usleep(TURN_POLL_US);
+        }
+    }
 }
 
 static json_t *describe_snapshot(const Live *live, const Snapshot *snapshot, bool with_state)
@@ -239,6 +284,8 @@ static json_t *describe_snapshot(const Live *live, const Snapshot *snapshot, boo
     json_t *result = json_pack("{so}", "threads", threads);
     if (snapshot->problem)
         set_text(result, "problem", snapshot->problem);
+    if (snapshot->starved)
+        json_object_set_new(result, "starved", json_true());
     return result;
 }
 
@@ -269,8 +316,8 @@ json_t *live_describe_fault(pid_t pid, pid_t thread, guint64 address, int memory
 {
     Live *live = live_new(pid, memory);
     Snapshot snapshot = { .threads = list_threads(pid, thread) };
-    if (!process_is_valgrind(pid))
-        snapshot.problem = stop_threads(pid, snapshot.threads, 1);
+    if (!live->is_valgrind)
+        stop_threads(pid, &snapshot, 1);
     else if (snapshot.threads->len > 1)
         snapshot.problem = HIDDEN_BY_VALGRIND;
     Thread *faulting = &g_array_index(snapshot.threads, Thread, 0);

@@ -12,8 +12,12 @@ Live *live_open(pid_t pid);
 
 /* Stops the threads, walks their stacks and lets them go on. */
 void live_snapshot(Live *live);
+/* Waits, until the monotonic `deadline` at most, for each thread that wants a CPU to have had one
+ * since the last snapshot. Without that, a busy machine would make any program look stuck. */
+void live_await_turns(Live *live, gint64 deadline);
 /* The snapshots so far, each {"threads": [{"tid", "name", "stack"}]} with the main thread first,
- * or {"problem"}. Frames have `state`, which changes when their variables do. */
+ * `problem` if any thread is missing, and `starved` if one waited in vain for a CPU. Frames have
+ * `state`, which changes when their variables do. */
 json_t *live_describe_snapshots(Live *live);
 
 /* One snapshot of a process whose `thread` waits in the observer; that thread comes first, and

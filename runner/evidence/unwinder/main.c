@@ -15,7 +15,7 @@ static const char USAGE[] = "usage: rankgrid-unwind sample COUNT INTERVAL_MS PID
                             "       rankgrid-unwind core FILE\n"
                             "       rankgrid-unwind fault PID THREAD REGISTERS <MEMORY\n";
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, TURNS_WAIT_US = 2000000 };
 
 /* Its memory is left for the exit to free: see symbols.h. */
 const char *__asan_default_options(void);
@@ -38,6 +38,14 @@ static long number(const char *word)
     return strtol(word, NULL, 10);
 }
 
+static void let_run(const GPtrArray *lives, long interval_ms)
+{
+    g_usleep((gulong)interval_ms * 1000);
+    gint64 deadline = g_get_monotonic_time() + TURNS_WAIT_US;
+    for (guint i = 0; i < lives->len; i++)
+        live_await_turns(lives->pdata[i], deadline);
+}
+
 /* {"processes": [{"top", "pid", "samples"}]}; a top that has ended has no entry. */
 static json_t *sample(long count, long interval_ms, char **tops)
 {
@@ -55,7 +63,7 @@ static json_t *sample(long count, long interval_ms, char **tops)
     }
     for (long round = 0; round < count && lives->len > 0; round++) {
         if (round > 0)
-            g_usleep((gulong)interval_ms * 1000);
+            let_run(lives, interval_ms);
         for (guint i = 0; i < lives->len; i++)
             live_snapshot(lives->pdata[i]);
     }

@@ -111,9 +111,12 @@ static OWN_FRAME int doze(void)
 /* Nearly every sample finds it in the same call on the same line. */
 static OWN_FRAME int slow(void)
 {
-    say_ready();
-    for (long step = 0; step != never; step++)
+    for (long step = 0; step != never; step++) {
         MPI_Allreduce(MPI_IN_PLACE, message, 4096, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+        /* The first call connects the ranks, which may outlast the samples. */
+        if (step == 0)
+            say_ready();
+    }
     return 0;
 }
 

@@ -83,7 +83,7 @@ static bool repeats_handed_fault(const Fault *fault, const ucontext_t *context)
            (same_place || is_inside_handler(&context->uc_sigmask, stack_pointer));
 }
 
-static void die(const Fault *fault, siginfo_t *info, ucontext_t *context)
+static void die(const Fault *fault, siginfo_t *info, const ucontext_t *context)
 {
     capture_crash(repeats_handed_fault(fault, context) ? &handed_fault : fault);
     struct sigaction fatal = { .sa_handler = SIG_DFL };
@@ -109,6 +109,15 @@ static bool stack_is_exhausted(const Fault *fault, const ucontext_t *context)
            errno == EFAULT;
 }
 
+/* Whether a handler has raised its signal anew, as Open MPI's does, and on_signal will get it. */
+static bool comes_again(int number)
+{
+    sigset_t pending;
+    struct sigaction action;
+    return sigpending(&pending) == 0 && sigismember(&pending, number) == 1 &&
+           __sigaction(number, NULL, &action) == 0 && action.sa_sigaction == on_signal;
+}
+
 static void hand_to_program(const Fault *fault, siginfo_t *info, ucontext_t *context)
 {
     struct sigaction action = program_actions[fault->signal];
@@ -120,7 +129,7 @@ static void hand_to_program(const Fault *fault, siginfo_t *info, ucontext_t *con
     }
     /* The kernel passes all three arguments whatever the flags, and old handlers rely on that. */
     action.sa_sigaction(fault->signal, info, context);
-    if (fault->signal == SIGABRT && !fault->sent_by_other)
+    if (fault->signal == SIGABRT && !fault->sent_by_other && !comes_again(SIGABRT))
         capture_returned_abort(fault);
     handler_frame = NULL;
 }

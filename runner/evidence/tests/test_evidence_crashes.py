@@ -11,6 +11,7 @@ import pytest
 from evidence_rig import (
     CORE_BYTES,
     OBSERVER,
+    UNWINDER,
     behind_script,
     build,
     functions,
@@ -77,6 +78,23 @@ def test_message_names_the_users_frame(tmp_path: Path, mode: str, message: str) 
     cell = observe(tmp_path, [crashes(), mode])
     assert cell["message"].startswith(f"the program {message} (crashes.c:")
     assert cell.status() == observe(tmp_path, [crashes(), mode], observed=False).status()
+
+
+@pytest.mark.parametrize("mode", ["abort-raised-again", "abort-after-handler"])
+def test_an_abort_through_a_handler_is_unwound_once(tmp_path: Path, mode: str) -> None:
+    cell = observe(tmp_path, [crashes(), mode])
+    assert cell.status() == -signal.SIGABRT
+    assert cell["message"].startswith("the program died of SIGABRT in give_up (crashes.c:")
+    assert len(list((cell.folder / "scratch").glob("rankgrid-stack.*"))) == 1
+
+
+def test_the_unwinder_loads_no_network_client(tmp_path: Path) -> None:
+    log = tmp_path / "loaded"
+    unwinder = script(tmp_path / "unwinder", f'LD_DEBUG=files exec "{UNWINDER}" "$@" 2>"{log}"')
+    cell = observe(tmp_path, [crashes("-s"), "segv"], unwinder=unwinder)
+    assert cell["failure"]["stack"][0]["module"] == "crashes"
+    assert "libdw" in log.read_text()
+    assert "libcurl" not in log.read_text()
 
 
 def test_a_signal_from_outside_is_told_from_a_fault(tmp_path: Path) -> None:

@@ -7,6 +7,9 @@ endif
 unwinder = executable('rankgrid-unwind',
   'core.c', 'descendants.c', 'live.c', 'main.c', 'modules.c', 'stack.c', 'symbols.c',
   c_args: unwinder_args,
+  # For each module without debugging information libdw would load its network client, and with it
+  # libcurl and thirty more libraries. It takes this program for that client, and finds it empty.
+  link_args: '-Wl,-soname,libdebuginfod.so.1',
   include_directories: root_include,
   dependencies: [evidence_dep, libdw, dependency('libelf', include_type: 'system')],
   install: true,

@@ -126,6 +126,29 @@ static int handler_exits(void)
     return copy_back() + 1;
 }
 
+static void raise_again(int number)
+{
+    handle(number, SIG_DFL);
+    raise(number);
+}
+
+static int abort_raised_again(void)
+{
+    handle(SIGABRT, raise_again);
+    return give_up();
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static int abort_after_handler(void)
+{
+    handle(SIGABRT, do_nothing);
+    return give_up();
+}
+
 /* The handler has no stack to run on, so the signal kills. */
 static int handler_without_stack(void)
 {
@@ -178,6 +201,8 @@ int main(int argc, char **argv)
         { "thread-crash", thread_crash },
         { "null-call", null_call },
         { "abort", give_up },
+        { "abort-raised-again", abort_raised_again },
+        { "abort-after-handler", abort_after_handler },
         { "raise", raise_segv },
         { "recover", recover },
         { "recover-then-abort", recover_then_abort },

@@ -4,10 +4,35 @@
 #include <dlfcn.h>
 #include <link.h>
 
+typedef struct {
+    uintptr_t address;
+    bool (*wanted)(const char *path);
+    int skip;
+    const char *path;
+} Search;
+
+static int take_holder(struct dl_phdr_info *library, size_t size, void *data)
+{
+    (void)size;
+    Search *search = data;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            search->address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            search->path = library->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dladdr would also go through all of the library's symbols. */
 const char *library_of(const void *address)
 {
-    Dl_info info;
-    return address && dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+    Search search = { .address = (uintptr_t)address, .path = "" };
+    if (address)
+        dl_iterate_phdr(take_holder, &search);
+    return search.path;
 }
 
 /* A failed look-up must not show in the program's next dlerror(). */
@@ -26,40 +51,32 @@ void *symbol_of(const char *path, const char *name)
         return NULL;
     void *symbol = look_up(handle, name);
     dlclose(handle);
-    return strcmp(library_of(symbol), path) == 0 ? symbol : NULL;
+    return symbol && strcmp(library_of(symbol), path) == 0 ? symbol : NULL;
 }
-
-typedef struct {
-    int skip;
-    const char *path;
-} Listing;
 
 static int take_library(struct dl_phdr_info *library, size_t size, void *data)
 {
     (void)size;
-    Listing *listing = data;
-    if (listing->skip-- > 0)
+    Search *search = data;
+    if (search->skip-- > 0 || (search->wanted && !search->wanted(library->dlpi_name)))
         return 0;
-    listing->path = library->dlpi_name;
+    search->path = library->dlpi_name;
     return 1;
 }
 
 /* One at a time, because dlopen must not be called while dl_iterate_phdr holds its lock. */
 static const char *loaded_library(int index)
 {
-    Listing listing = { .skip = index };
-    dl_iterate_phdr(take_library, &listing);
-    return listing.path;
+    Search search = { .skip = index };
+    dl_iterate_phdr(take_library, &search);
+    return search.path;
 }
 
 const char *find_loaded_library(bool (*wanted)(const char *path))
 {
-    const char *path;
-    for (int i = 0; (path = loaded_library(i)); i++) {
-        if (wanted(path))
-            return path;
-    }
-    return NULL;
+    Search search = { .wanted = wanted };
+    dl_iterate_phdr(take_library, &search);
+    return search.path;
 }
 
 /* Python's extension modules bring their MPI or OpenCL with RTLD_LOCAL, out of RTLD_NEXT's sight.

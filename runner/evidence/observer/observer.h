@@ -1,7 +1,7 @@
 /* The library that is preloaded into ranks: what its files share.
  *
- * It lives inside other people's programs, so it never allocates from their heap, prints nothing,
- * keeps no descriptor open and leaves errno as it found it. */
+ * It lives inside other people's programs, so it prints nothing, keeps no descriptor open, leaves
+ * errno as it found it, and uses their heap only inside calls of MPI and OpenCL or at the exit. */
 #pragma once
 
 #include "runner/evidence/protocol.h"
@@ -41,11 +41,12 @@ extern Observer observer;
 /* The definition that a call would have reached without this library, or NULL. It is looked up
  * once and kept in cache. Libraries opened with RTLD_LOCAL are searched too. */
 void *next_definition(void **cache, const char *name);
-/* The file that holds an address; "" if there is none. */
+/* The library that holds an address; "" if the executable does, or nothing. */
 const char *library_of(const void *address);
 /* A symbol that the loaded library at path defines itself, or NULL. */
 void *symbol_of(const char *path, const char *name);
-/* The path of the first loaded library that `wanted` accepts, or NULL. */
+/* The path of the first loaded library that `wanted` accepts, or NULL. `wanted` runs under the
+ * loader's lock, so it may only look at the path. */
 const char *find_loaded_library(bool (*wanted)(const char *path));
 
 void shared_memory_start(void);

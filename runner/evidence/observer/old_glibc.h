@@ -10,7 +10,6 @@
 #endif
 #define FIRST_VERSION(name) __asm__(".symver " #name "," #name "@" FIRST_GLIBC)
 
-FIRST_VERSION(dladdr);
 FIRST_VERSION(dlclose);
 FIRST_VERSION(dlerror);
 FIRST_VERSION(dlopen);

@@ -21,7 +21,8 @@ static void note_component(Text *note, const char *framework, const Component *c
         note_string(note, framework, component->name);
 }
 
-/* The shared-memory transport maps its own segment and that of each peer that it will serve. */
+/* The shared-memory transport maps its own segment and that of each peer that it will serve.
+ * One peer's is proof enough, and the kernel is slow to list the rest. */
 static int count_shared_segments(void)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
@@ -29,7 +30,7 @@ static int count_shared_segments(void)
         return 0;
     int count = 0;
     char line[PATH_MAX];
-    while (fgets(line, sizeof line, maps))
+    while (count < 2 && fgets(line, sizeof line, maps))
         count += strstr(line, "/vader_segment.") || strstr(line, "/sm_segment.");
     fclose(maps);
     return count;

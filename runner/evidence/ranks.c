@@ -164,9 +164,20 @@ static void read_finalize(Rank *rank, const json_t *note)
 
 static void read_device(Rank *rank, const json_t *note)
 {
-    /* Errors on the way to a device were the program's search for one. */
-    json_object_del(rank->record, "errors");
     append_to(rank->record, "devices", text_new(text_of(note, "name")));
+}
+
+/* OpenCL's errors on the way to a device were the program's search for one. */
+static void read_opencl_device(Rank *rank, const json_t *note)
+{
+    json_t *errors = json_object_get(rank->record, "errors");
+    for (size_t i = json_array_size(errors); i-- > 0;) {
+        if (g_str_has_prefix(text_of(json_array_get(errors, i), "call"), "cl"))
+            json_array_remove(errors, i);
+    }
+    if (json_array_size(errors) == 0)
+        json_object_del(rank->record, "errors");
+    read_device(rank, note);
 }
 
 static void read_error(Rank *rank, const json_t *note)
@@ -191,7 +202,7 @@ static const struct {
     { "library", read_library },
     { "init", read_init },
     { "finalize", read_finalize },
-    { "opencl", read_device },
+    { "opencl", read_opencl_device },
     { "cuda", read_device },
     { "error", read_error },
     { "valgrind", read_instrument },

@@ -84,8 +84,27 @@ START_TEST(test_the_message_comes_from_a_culprit_that_has_a_stack)
 }
 END_TEST
 
+#define MPI_ERROR "{'note': 'error', 'api': 'MPI', 'call': 'MPI_Send', 'text': 'Invalid rank'}"
+#define NO_GPU "{'note': 'error', 'api': 'OpenCL', 'call': 'clGetDeviceIDs', 'code': -1}"
+
+static const char *const errors_before_a_device[] = {
+    "[" MPI_ERROR ", {'note': 'cuda'}]",
+    "[" MPI_ERROR "," NO_GPU ", {'note': 'opencl'}]",
+};
+
+START_TEST(test_a_device_excuses_only_the_search_for_it)
+{
+    g_autoptr(GArray) ranks = ranks_new();
+    g_autoptr(json_t) notes = json_from(errors_before_a_device[_i]);
+    ranks_read_notes(ranks, notes);
+    g_autofree char *message = rank_message(ranks_get(ranks, 0), true);
+    ck_assert_pstr_eq(message, "rank 0 failed after MPI_Send returned MPI_ERR_RANK");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_culprits, cells);
     tcase_add_test(tests, test_the_message_comes_from_a_culprit_that_has_a_stack);
+    ADD_TABLE_TEST(tests, test_a_device_excuses_only_the_search_for_it, errors_before_a_device);
 }

@@ -25,6 +25,8 @@ struct CoreCollector {
     const json_t *notes;
     gint64 since;
     GQueue cores;
+    bool has_policy; /* it is read when first needed, which for most cells is never */
+    CorePolicy policy;
 };
 
 static Rank *rank_of(const CoreCollector *collector, const Core *core)
@@ -32,9 +34,13 @@ static Rank *rank_of(const CoreCollector *collector, const Core *core)
     return &g_array_index(collector->ranks, Rank, core->rank);
 }
 
-static CorePolicy read_policy(const EvidenceSetup *setup)
+static const CorePolicy *policy_of(CoreCollector *collector)
 {
-    return core_policy_read(setup->proc ? setup->proc : "/proc", core_limit());
+    const char *proc = collector->setup->proc;
+    if (!collector->has_policy)
+        collector->policy = core_policy_read(proc ? proc : "/proc", core_limit());
+    collector->has_policy = true;
+    return &collector->policy;
 }
 
 /* The process that may have left a core; 0 if there is none. */
@@ -50,8 +56,9 @@ static bool lacks_stacks(const Rank *rank)
     return !rank->crash || *text_of(rank->crash, "problem");
 }
 
-static void look_for_core(CoreCollector *collector, const CorePolicy *policy, guint index)
+static void look_for_core(CoreCollector *collector, guint index)
 {
+    const CorePolicy *policy = policy_of(collector);
     const EvidenceSetup *setup = collector->setup;
     Rank *rank = &g_array_index(collector->ranks, Rank, index);
     Core core = { .rank = index, .pid = crashed_pid(rank) };
@@ -82,10 +89,8 @@ CoreCollector *core_collector_new(const EvidenceSetup *setup, GArray *ranks, con
     CoreCollector *collector = g_new(CoreCollector, 1);
     *collector = (CoreCollector){ setup, ranks, notes, since, G_QUEUE_INIT };
     for (guint i = 0; i < ranks->len; i++) {
-        if (crashed_pid(&g_array_index(ranks, Rank, i)) > 0) {
-            CorePolicy policy = read_policy(setup);
-            look_for_core(collector, &policy, i);
-        }
+        if (crashed_pid(&g_array_index(ranks, Rank, i)) > 0)
+            look_for_core(collector, i);
     }
     return collector;
 }
@@ -119,9 +124,10 @@ static char **fetch_command(const CoreCollector *collector, const Core *core)
 /* A core names its program and libraries by their paths in the image. */
 static char **unwind_command(const EvidenceSetup *setup, const Core *core)
 {
-    char *const on_host[] = { (char *)setup->unwinder, NULL };
     GPtrArray *words = g_ptr_array_new();
-    for (char *const *word = setup->image_unwinder ? setup->image_unwinder : on_host; *word; word++)
+    if (!setup->image_unwinder)
+        g_ptr_array_add(words, g_strdup(setup->unwinder));
+    for (char *const *word = setup->image_unwinder; word && *word; word++)
         g_ptr_array_add(words, g_strdup(*word));
     g_ptr_array_add(words, g_strdup("core"));
     g_ptr_array_add(words, g_strdup(core->path));
@@ -175,16 +181,16 @@ void core_collector_done(CoreCollector *collector, const char *output)
 }
 
 /* Children that a test crashes on purpose would fill the disk past any budget. */
-static void delete_other_cores(const CoreCollector *collector)
+static void delete_other_cores(CoreCollector *collector)
 {
     g_autoptr(json_t) crashes = notes_of_kind(collector->notes, "crash");
     size_t i;
     const json_t *crash;
     json_array_foreach (crashes, i, crash) {
-        CorePolicy policy = read_policy(collector->setup);
-        if (policy.route != CORES_FILES || number_of(crash, "handled"))
+        const CorePolicy *policy = policy_of(collector);
+        if (policy->route != CORES_FILES || number_of(crash, "handled"))
             continue;
-        g_autofree char *path = core_find(&policy, collector->setup->cwd,
+        g_autofree char *path = core_find(policy, collector->setup->cwd,
                                           (pid_t)number_of(crash, "pid"), collector->since);
         if (path && !g_str_has_prefix(file_name_of(path), KEPT_PREFIX))
             unlink(path);

@@ -1,5 +1,6 @@
 #include "runner/evidence/cores.h"
 
+#include "reports/files.h"
 #include "runner/evidence/json.h"
 
 #include <errno.h>
@@ -8,11 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { YAMA_ADMIN_ONLY = 2, YAMA_NOBODY = 3, COPY_CHUNK_BYTES = 1 << 30 };
+enum { YAMA_ADMIN_ONLY = 2, YAMA_NOBODY = 3 };
 
 /* "" if there is no such setting. */
 static char *read_setting(const char *proc, const char *name)
@@ -102,18 +102,15 @@ char *core_find(const CorePolicy *policy, const char *cwd, pid_t pid, gint64 sin
     return path;
 }
 
-static bool copy_file(const char *from, const char *to)
+/* A core holds the program's secrets, so the copy is made private before it is filled. */
+static bool copy_core(const char *from, const char *to)
 {
-    int source = open(from, O_RDONLY | O_CLOEXEC);
-    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    ssize_t copied;
-    while ((copied = sendfile(target, source, NULL, COPY_CHUNK_BYTES)) > 0)
-        continue;
-    close(source);
-    bool complete = close(target) == 0 && copied == 0;
-    if (!complete)
+    unlink(to);
+    int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool copied = fd >= 0 && close(fd) == 0 && files_copy(from, to, NULL);
+    if (!copied)
         unlink(to);
-    return complete;
+    return copied;
 }
 
 bool core_keep(const char *path, const char *destination, guint64 *budget)
@@ -123,7 +120,7 @@ bool core_keep(const char *path, const char *destination, guint64 *budget)
     bool kept =
         stat(path, &file) == 0 && (guint64)file.st_size <= *budget &&
         g_mkdir_with_parents(folder, 0777) == 0 &&
-        (rename(path, destination) == 0 || (errno == EXDEV && copy_file(path, destination)));
+        (rename(path, destination) == 0 || (errno == EXDEV && copy_core(path, destination)));
     if (kept)
         *budget -= (guint64)file.st_size;
     if (!kept || !g_str_equal(path, destination))

@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-enum { PLATFORM_NOT_FOUND = -1001 };
-
 /* By the negated code. */
 static const char *const opencl_errors[] = { [1] = "CL_DEVICE_NOT_FOUND",
                                              [2] = "CL_DEVICE_NOT_AVAILABLE",
@@ -114,7 +112,7 @@ static const Wording cuda_errors[] = {
 
 const char *opencl_error_name(int code)
 {
-    if (code == PLATFORM_NOT_FOUND)
+    if (code == CL_PLATFORM_NOT_FOUND_KHR)
         return "CL_PLATFORM_NOT_FOUND_KHR";
     return code < 0 && code > -(int)G_N_ELEMENTS(opencl_errors) ? opencl_errors[-code] : NULL;
 }

@@ -124,10 +124,15 @@ static void read_open_mpi_detail(Findings *findings, char **groups)
         set_mpi_summary(findings->open, call, groups[2]);
 }
 
+static void add_gpu_error(Findings *findings, const char *name)
+{
+    add_finding(findings, g_str_has_prefix(name, "CL_") ? "opencl" : "cuda", name);
+    findings->open = NULL;
+}
+
 static void read_gpu_error(Findings *findings, char **groups)
 {
-    add_finding(findings, g_str_has_prefix(groups[1], "CL_") ? "opencl" : "cuda", groups[1]);
-    findings->open = NULL;
+    add_gpu_error(findings, groups[1]);
 }
 
 /* The first rule that matches reads the line. Looking for the hint is far quicker than matching. */
@@ -186,7 +191,7 @@ static void read_text(Findings *findings, const char *line)
     }
     const char *name = strcasestr(line, "cuda") ? cuda_error_name(line) : NULL;
     if (name)
-        read_gpu_error(findings, (char *[]){ NULL, (char *)name });
+        add_gpu_error(findings, name);
 }
 
 static void add_pid(json_t *finding, const char *line)

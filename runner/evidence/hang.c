@@ -120,7 +120,7 @@ static void print_tree(GString *text, Node *parent, int depth, int *lines_left)
 {
     guint count = parent->children->len;
     g_ptr_array_sort(parent->children, larger_first);
-    for (guint i = 0; i<count && * lines_left> 0; i++) {
+    for (guint i = 0; *lines_left > 0 && i < count; i++) {
         Node *node = parent->children->pdata[i];
         if (!is_shown(i, count, TREE_BRANCHES)) {
             if (i == TREE_BRANCHES / 2)

@@ -8,7 +8,7 @@ evidence_dep = declare_dependency(
     'notes.c', 'proofs.c', 'rank_set.c', 'ranks.c', 'sampling.c',
     'signature.c', 'transport.c', owned_source,
     include_directories: root_include,
-    dependencies: [glib, jansson, libdl]),
+    dependencies: [glib, jansson, libdl, reports_dep]),
   include_directories: root_include,
   dependencies: [glib, jansson, libdl])
 

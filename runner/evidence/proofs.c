@@ -8,8 +8,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { CL_DEVICE_NOT_FOUND = -1, CL_PLATFORM_NOT_FOUND_KHR = -1001 };
-
 static const char NO_MPI[] = "no rank was seen to initialise MPI: the program does not, or is "
                              "linked statically, or clears its environment";
 

@@ -91,11 +91,11 @@ static int compare_texts(const void *one, const void *other)
 
 static void add_hang(GString *key, const json_t *hang)
 {
-    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     size_t i;
     const json_t *group;
     json_array_foreach (json_object_get(hang, "groups"), i, group)
-        g_ptr_array_add(places, (char *)text_of(group, "place"));
+        g_ptr_array_add(places, g_strdup(text_of(group, "place")));
     g_ptr_array_sort(places, compare_texts);
     for (guint place = 0; place < places->len; place++)
         add_word(key, places->pdata[place]);

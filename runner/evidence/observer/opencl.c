@@ -1,5 +1,6 @@
 /* Which OpenCL driver was really used, and which calls failed. The loader opens every installed
  * driver, so only the device behind a command queue tells. */
+#include "runner/evidence/error_names.h"
 #include "runner/evidence/observer/mpi_state.h"
 
 #include <stdatomic.h>
@@ -7,7 +8,6 @@
 
 enum {
     CL_DEVICE_NAME = 0x102B,
-    CL_PLATFORM_NOT_FOUND_KHR = -1001,
     DISPATCH_GET_DEVICE_INFO = 3,
     MAX_DEVICES = 16,
 };

@@ -1,5 +1,6 @@
 if check.found()
-  evidence_fixtures = static_library('evidence-fixtures', 'fixtures.c', dependencies: evidence_dep)
+  evidence_fixtures = static_library('evidence-fixtures', 'fixtures.c',
+    '../../supervisor/remove_tree.c', dependencies: evidence_dep)
   foreach name : ['cores', 'culprits', 'findings', 'frames', 'hang', 'proofs']
     test('evidence-' + name,
       executable('test_' + name, 'test_' + name + '.c',

@@ -1,8 +1,10 @@
 #include "runner/evidence/cores.h"
 #include "runner/evidence/json.h"
+#include "runner/supervisor/remove_tree.h"
 #include "testing/unit.h"
 
-#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static char *proc;
 
@@ -17,16 +19,6 @@ static void set(const char *name, const char *value)
 static void make_proc(void)
 {
     proc = g_dir_make_tmp("rankgrid-proc-XXXXXX", NULL);
-}
-
-static void remove_tree(const char *path)
-{
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *entry = g_build_filename(path, name, NULL);
-        remove_tree(entry);
-    }
-    remove(path);
 }
 
 static void remove_proc(void)
@@ -106,6 +98,20 @@ START_TEST(test_budget_counts_down)
 }
 END_TEST
 
+START_TEST(test_a_core_from_another_file_system_stays_private)
+{
+    char core[] = "/dev/shm/rankgrid-core-XXXXXX";
+    int fd = g_mkstemp(core);
+    ck_assert(write(fd, "12345", 5) == 5 && close(fd) == 0);
+    g_autofree char *kept = g_build_filename(proc, "cell/rank-0.core", NULL);
+    ck_assert(core_keep(core, kept, &(guint64){ 5 }));
+    struct stat file;
+    ck_assert(stat(kept, &file) == 0 && !g_file_test(core, G_FILE_TEST_EXISTS));
+    ck_assert_int_eq(file.st_size, 5);
+    ck_assert_int_eq(file.st_mode & ALLPERMS, 0600);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, make_proc, remove_proc);
@@ -113,4 +119,5 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_tracing_fact, yama);
     tcase_add_test(tests, test_a_file_that_is_only_named_core_is_not_taken);
     tcase_add_test(tests, test_budget_counts_down);
+    tcase_add_test(tests, test_a_core_from_another_file_system_stays_private);
 }

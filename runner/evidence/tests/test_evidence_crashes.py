@@ -116,7 +116,7 @@ def test_every_thread_is_shown_and_main_cannot_outrun_the_crash(tmp_path: Path) 
     assert "crash_in_thread" in functions(cell["failure"])
     assert "thread_crash" in functions(cell["failure"]["threads"][0])
     late = script(tmp_path / "late", "exec /bin/sleep 0.5")
-    assert observe(tmp_path, [crashes(), "thread-crash"], unwinder=late).status() == -signal.SIGSEGV
+    assert observe(tmp_path, [crashes(), "outrun-crash"], unwinder=late).status() == -signal.SIGSEGV
 
 
 def test_cxx_names(tmp_path: Path) -> None:

@@ -52,18 +52,36 @@ static int thread_overflow(void)
     return pthread_create(&thread, NULL, overflow_in_thread, NULL) || pthread_join(thread, NULL);
 }
 
+static pthread_barrier_t both_run;
+
 static void *crash_in_thread(void *unused)
 {
+    pthread_barrier_wait(&both_run);
     copy_back();
     return unused;
 }
 
-/* Unobserved, the crash is over long before main would return. */
-static int thread_crash(void)
+/* The thread waits for main to leave clone3, which has no unwinding information. */
+static pthread_t start_crash(void)
 {
     pthread_t thread;
+    pthread_barrier_init(&both_run, NULL, 2);
     pthread_create(&thread, NULL, crash_in_thread, NULL);
-    usleep(200000);
+    pthread_barrier_wait(&both_run);
+    return thread;
+}
+
+static int thread_crash(void)
+{
+    return pthread_join(start_crash(), NULL) + 1;
+}
+
+/* Returns from main as soon as the other thread's crash has started the unwinder. */
+static int outrun_crash(void)
+{
+    start_crash();
+    while (waitpid(-1, NULL, WNOHANG) < 0)
+        usleep(1000);
     return 0;
 }
 
@@ -199,6 +217,7 @@ int main(int argc, char **argv)
         { "overflow", overflow },
         { "thread-overflow", thread_overflow },
         { "thread-crash", thread_crash },
+        { "outrun-crash", outrun_crash },
         { "null-call", null_call },
         { "abort", give_up },
         { "abort-raised-again", abort_raised_again },

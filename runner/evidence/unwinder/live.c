@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum { MAX_THREADS = 256, PAGE_BYTES = 4096 };
-enum { STOP_WAIT_US = 1000000, STARVED_STOP_WAIT_US = 3000000 };
+enum { STOP_WAIT_US = 1000000, STARVED_STOP_WAIT_US = 3000000, PATIENCE_US = 20000000 };
 /* A rank that yields while it waits gets many turns, and hardly any time. */
 enum { ENOUGH_NANOSECONDS = 10000000, ENOUGH_TURNS = 4, TURN_POLL_US = 10000 };
 enum { MAX_FRAMES_DIGESTED = 128, MAX_FRAME_BYTES = 16384 };
@@ -42,6 +42,7 @@ struct Live {
     pid_t pid;
     int memory;
     bool is_valgrind;
+    gint64 patient_until; /* the waits for many ranks must not add up to the runner's limit */
     Dwfl *dwfl;
     const Thread *walking;
     GArray *snapshots;
@@ -104,6 +105,7 @@ static Live *live_new(pid_t pid, int memory)
     Live *live = g_new0(Live, 1);
     live->pid = pid;
     live->memory = memory;
+    live->patient_until = g_get_monotonic_time() + PATIENCE_US;
     live->is_valgrind = process_is_valgrind(pid);
     live->snapshots = g_array_new(FALSE, FALSE, sizeof(Snapshot));
     return live;
@@ -138,19 +140,20 @@ static GArray *list_threads(pid_t pid, pid_t first)
 }
 
 /* A thread that is stuck inside a driver never stops. One that waits for a CPU does, in the end. */
-static bool may_still_stop(const Thread *thread, gint64 since)
+static bool may_still_stop(const Live *live, const Thread *thread, gint64 since)
 {
-    gint64 waited = g_get_monotonic_time() - since;
-    return waited < STOP_WAIT_US ||
-           (waited < STARVED_STOP_WAIT_US && thread_is_runnable(thread->tid));
+    gint64 now = g_get_monotonic_time();
+    return now < since + STOP_WAIT_US ||
+           (now < MIN(since + STARVED_STOP_WAIT_US, live->patient_until) &&
+            thread_is_runnable(thread->tid));
 }
 
-static void await_stop(Thread *thread, gint64 since)
+static void await_stop(const Live *live, Thread *thread, gint64 since)
 {
     int status = 0;
     for (bool patient = true; patient; g_usleep(200)) {
         /* Asked first, since a thread that has just stopped is not runnable either. */
-        patient = may_still_stop(thread, since);
+        patient = may_still_stop(live, thread, since);
         if (waitpid(thread->tid, &status, __WALL | WNOHANG) != 0)
             break;
     }
@@ -165,7 +168,7 @@ static void await_stop(Thread *thread, gint64 since)
 }
 
 /* Sets the snapshot's problem to what kept a thread from being stopped, if anything did. */
-static void stop_threads(pid_t pid, Snapshot *snapshot, guint first)
+static void stop_threads(const Live *live, Snapshot *snapshot, guint first)
 {
     GArray *threads = snapshot->threads;
     for (guint i = first; i < threads->len; i++) {
@@ -174,14 +177,14 @@ static void stop_threads(pid_t pid, Snapshot *snapshot, guint first)
         /* This also reaches a thread that was seized earlier and did not stop in time. */
         thread->seized = ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) == 0;
         if (!allowed && !thread->seized)
-            snapshot->problem =
-                process_is_traced(pid) ? "it is already being traced" : "tracing is forbidden";
+            snapshot->problem = process_is_traced(live->pid) ? "it is already being traced"
+                                                             : "tracing is forbidden";
     }
     gint64 since = g_get_monotonic_time();
     for (guint i = first; i < threads->len; i++) {
         Thread *thread = &g_array_index(threads, Thread, i);
         if (thread->seized)
-            await_stop(thread, since);
+            await_stop(live, thread, since);
         if (!thread->seized || thread->has_registers)
             continue;
         snapshot->starved |= thread_is_runnable(thread->tid);
@@ -239,7 +242,7 @@ void live_snapshot(Live *live)
     if (live->is_valgrind) {
         snapshot.problem = HIDDEN_BY_VALGRIND;
     } else {
-        stop_threads(live->pid, &snapshot, 0);
+        stop_threads(live, &snapshot, 0);
         walk_threads(live, snapshot.threads);
         release_threads(snapshot.threads);
     }
@@ -317,7 +320,7 @@ json_t *live_describe_fault(pid_t pid, pid_t thread, guint64 address, int memory
     Live *live = live_new(pid, memory);
     Snapshot snapshot = { .threads = list_threads(pid, thread) };
     if (!live->is_valgrind)
-        stop_threads(pid, &snapshot, 1);
+        stop_threads(live, &snapshot, 1);
     else if (snapshot.threads->len > 1)
         snapshot.problem = HIDDEN_BY_VALGRIND;
     Thread *faulting = &g_array_index(snapshot.threads, Thread, 0);

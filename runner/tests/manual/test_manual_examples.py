@@ -275,6 +275,7 @@ def test_the_reference_programs_by_hand(reader, examples):
     as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     by_hand = Reader(reader.dir, reader.dir / "cache")
     by_hand.env |= as_root | {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
+    by_hand.env["CFLAGS"] = "-O0"  # which halves the build
     _, forces, broadcast = by_hand.follow(commands, 0, 0, 0)
     assert "energy = " in forces and "4194304" in broadcast and "@rankgrid" not in broadcast
     reader.write("two.txt", system.text)

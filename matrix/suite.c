@@ -69,16 +69,23 @@ static void read_hosts(Reader *reader, const Node *root)
 
 static const char builtin_prefix[] = "builtin:";
 
+static char *builtin_place(const char *data_dir, const char *text)
+{
+    return g_build_filename(data_dir, "cases", text + strlen(builtin_prefix), NULL);
+}
+
 char *suite_builtin_path(const char *data_dir, const char *text)
 {
-    return g_str_has_prefix(text, builtin_prefix)
-               ? g_build_filename(data_dir, "cases", text + strlen(builtin_prefix), NULL)
-               : NULL;
+    if (!g_str_has_prefix(text, builtin_prefix))
+        return NULL;
+    g_autofree char *place = builtin_place(data_dir, text);
+    return g_build_filename(place, g_file_test(place, G_FILE_TEST_IS_DIR) ? DEFAULT_SUITE : NULL,
+                            NULL);
 }
 
 static void add_builtin_names(const char *data_dir, const char *start, GPtrArray *names)
 {
-    g_autofree char *path = suite_builtin_path(data_dir, start);
+    g_autofree char *path = builtin_place(data_dir, start);
     g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
     for (const char *entry; dir && (entry = g_dir_read_name(dir));) {
         g_autofree char *below = g_strconcat(start, entry, "/", NULL);

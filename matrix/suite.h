@@ -65,6 +65,9 @@ typedef struct {
     void *context;
 } SuiteSource;
 
+/* A folder stands for this file in it. */
+#define DEFAULT_SUITE "rankgrid.yaml"
+
 /* The file that "builtin:NAME" stands for, or NULL for any other text. The caller frees it. */
 char *suite_builtin_path(const char *data_dir, const char *text);
 /* Refuses a "builtin:NAME" that there is no file for. */

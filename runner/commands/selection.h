@@ -66,6 +66,5 @@ bool selection_choose(Selection *selection, PlanRequest *request, GError **error
 /* What the command line asked for, for a run's header. The caller owns it. */
 Json *selection_record(const Selection *selection);
 
-#define DEFAULT_SUITE "rankgrid.yaml"
 /* Every kind of stack, for the commands that look at the machine. */
 #define SURVEY_SUITE "survey.yaml"

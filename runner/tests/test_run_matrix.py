@@ -139,6 +139,11 @@ def test_a_builtin_suite_can_be_included(project):
     assert ids(project, suite) == ["survey:cuda=none,mpi=elsewhere,opencl=none,transport=tcp"]
 
 
+def test_a_builtin_folder_stands_for_its_suite(project):
+    done = project.command("list", "builtin:applications/hpcc", "--only", "no_such_name == 1")
+    assert "unknown name 'no_such_name'" in done.stderr
+
+
 def test_anchors_and_merge_keys(project):
     run = project.run("""
         x-first: &first {command: "printenv WORD", env: {WORD: first}}

@@ -85,31 +85,17 @@ static void read_values(Reader *reader, Axis *axis, const Node *node)
     }
 }
 
-static void fail_unknown_in(Reader *reader, const Node *name, const char *what, GHashTable *valid)
-{
-    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(valid, NULL);
-    reader_fail_unknown(reader, name, what, names);
-}
-
 static Axis *find_axis(Reader *reader, const Node *name)
 {
-    Axis *axis = g_hash_table_lookup(reader->suite->axis_by_name, name->text);
-    if (!axis)
-        fail_unknown_in(reader, name, "axis", reader->suite->axis_by_name);
-    return axis;
+    return reader_find(reader, reader->suite->axis_by_name, name, "axis");
 }
 
 static const Value *find_value(Reader *reader, Axis *axis, const Node *name)
 {
-    Value *value = g_hash_table_lookup(axis->by_name, name->text);
-    if (!value && axis->discovered) {
-        value = value_read(reader, axis, name, NULL);
-        value->only_in_configs = true;
-    }
-    if (!value)
-        fail_unknown_in(reader, name, arena_printf(reader->arena, "value of %s", axis->name),
-                        axis->by_name);
-    return value;
+    if (axis->discovered && !g_hash_table_contains(axis->by_name, name->text))
+        value_read(reader, axis, name, NULL)->only_in_configs = true;
+    return reader_find(reader, axis->by_name, name,
+                       arena_printf(reader->arena, "value of %s", axis->name));
 }
 
 static void read_configs(Reader *reader, const Node *configs)

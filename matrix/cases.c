@@ -13,15 +13,6 @@ static const char *const case_keys[] = { "command",  "build",    "over",     "wh
                                          "teardown", "needs",    "after",    "finally", "locks",
                                          "results",  "part_of",  NULL };
 
-const Node *as_list(Reader *reader, const Node *node)
-{
-    if (!node || node->kind == NODE_LIST)
-        return node;
-    Node *list = node_new(reader->arena, NODE_LIST, node->position);
-    g_ptr_array_add(list->items, (Node *)node);
-    return list;
-}
-
 static void read_over(Reader *reader, Case *test, const Node *node)
 {
     const Suite *suite = reader->suite;
@@ -150,11 +141,11 @@ static void read_surroundings(Reader *reader, Case *test, const Node *map)
     test->setup = read_steps(reader, map, "setup");
     test->teardown = read_steps(reader, map, "teardown");
     test->files = arena_array(reader->arena);
-    const Node *files = as_list(reader, node_get(map, "files"));
+    const Node *files = read_as_list(reader, node_get(map, "files"));
     for (guint i = 0; i < node_length(files); i++)
         g_ptr_array_add(test->files, read_file(reader, node_item(files, i)));
     test->results = arena_array(reader->arena);
-    const Node *sources = as_list(reader, node_get(map, "results"));
+    const Node *sources = read_as_list(reader, node_get(map, "results"));
     for (guint i = 0; i < node_length(sources); i++)
         g_ptr_array_add(test->results, read_result_source(reader, node_item(sources, i)));
 }

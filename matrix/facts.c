@@ -63,6 +63,20 @@ bool facts_set_version(FactSet *facts, const char *name, const char *output)
     return false;
 }
 
+void facts_take(FactSet *to, const FactSet *from)
+{
+    const GPtrArray *names = facts_names(from);
+    for (guint i = 0; i < names->len; i++) {
+        Fact fact;
+        if (!facts_lookup(from, names->pdata[i], &fact, NULL))
+            continue;
+        if (fact.list)
+            facts_set_list(to, names->pdata[i], fact.list);
+        else
+            facts_set(to, names->pdata[i], fact.text);
+    }
+}
+
 void facts_withhold(FactSet *facts, const char *name, Presence presence, const char *reason)
 {
     put(facts, name, presence, reason);

@@ -20,6 +20,9 @@ void facts_set_list(FactSet *facts, const char *name, const char *const *list);
 /* Takes the first version in a program's output. If there is none, the fact is broken. */
 bool facts_set_version(FactSet *facts, const char *name, const char *output);
 
+/* Copies the facts that can be had. */
+void facts_take(FactSet *to, const FactSet *from);
+
 /* One fact cannot be had. Only what asks for it is affected. */
 void facts_withhold(FactSet *facts, const char *name, Presence presence, const char *reason);
 

@@ -48,20 +48,6 @@ const Image *image_read(Reader *reader, const Value *holder, const Node *node)
     return image;
 }
 
-void facts_take(FactSet *to, const FactSet *from)
-{
-    const GPtrArray *names = facts_names(from);
-    for (guint i = 0; i < names->len; i++) {
-        Fact fact;
-        if (!facts_lookup(from, names->pdata[i], &fact, NULL))
-            continue;
-        if (fact.list)
-            facts_set_list(to, names->pdata[i], fact.list);
-        else
-            facts_set(to, names->pdata[i], fact.text);
-    }
-}
-
 Value *value_copy(Arena *arena, const Value *value)
 {
     Value *copy = arena_new0(arena, Value);

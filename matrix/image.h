@@ -22,8 +22,6 @@ typedef struct Image {
 /* NULL for a value without one. */
 const Image *image_read(Reader *reader, const Value *holder, const Node *node);
 
-/* Copies the facts that can be had. */
-void facts_take(FactSet *to, const FactSet *from);
 /* A copy with the facts that the suite declares, and no image. */
 Value *value_copy(Arena *arena, const Value *value);
 Value *value_add_variant(Arena *arena, Value *value, const Value *holder);

@@ -24,6 +24,16 @@ void reader_fail_unknown(Reader *reader, const Node *name, const char *what,
         fail_unknown(&reader->error, name->position, what, name->text, valid);
 }
 
+void *reader_find(Reader *reader, GHashTable *table, const Node *name, const char *what)
+{
+    void *found = g_hash_table_lookup(table, name->text);
+    if (!found) {
+        g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(table, NULL);
+        reader_fail_unknown(reader, name, what, names);
+    }
+    return found;
+}
+
 const Node *read_map(Reader *reader, const Node *node, const char *what)
 {
     if (!node || reader->error || node_is_empty(node))
@@ -62,19 +72,26 @@ const Node *read_scalar(Reader *reader, const Node *node, const char *what)
     return reader->error ? NULL : node;
 }
 
+const Node *read_as_list(Reader *reader, const Node *node)
+{
+    if (!node || node->kind == NODE_LIST)
+        return node;
+    Node *list = node_new(reader->arena, NODE_LIST, node->position);
+    g_ptr_array_add(list->items, (Node *)node);
+    return list;
+}
+
 const Node *read_texts(Reader *reader, const Node *node, const char *what)
 {
     if (!node || reader->error || node_is_empty(node))
         return NULL;
-    if (node->kind == NODE_SCALAR) {
-        Node *list = node_new(reader->arena, NODE_LIST, node->position);
-        g_ptr_array_add(list->items, (Node *)node);
-        return list;
-    }
+    if (node->kind == NODE_SCALAR)
+        return read_as_list(reader, node);
     if (node->kind == NODE_MAP)
         reader_fail(reader, node->position, "%s must be a list, not a mapping", what);
+    g_autofree char *each = g_strconcat("each of ", what, NULL);
     for (guint i = 0; i < node_length(node); i++)
-        read_scalar(reader, node_item(node, i), arena_printf(reader->arena, "each of %s", what));
+        read_scalar(reader, node_item(node, i), each);
     return reader->error ? NULL : node;
 }
 

@@ -17,6 +17,8 @@ typedef struct {
 void reader_fail(Reader *reader, Position position, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void reader_fail_unknown(Reader *reader, const Node *name, const char *what,
                          const char *const *valid);
+/* What `table` holds under that name. Refuses one that it lacks. */
+void *reader_find(Reader *reader, GHashTable *table, const Node *name, const char *what);
 
 /* `what` names the node in errors. An empty node is an empty mapping, and gives NULL. */
 const Node *read_map(Reader *reader, const Node *node, const char *what);
@@ -25,6 +27,8 @@ const Node *read_fields(Reader *reader, const Node *node, const char *what,
                         const char *const *keys);
 const Node *read_required(Reader *reader, const Node *map, const char *key, Position owner,
                           const char *what);
+/* Anything but a list counts as a list of one. */
+const Node *read_as_list(Reader *reader, const Node *node);
 /* One scalar counts as a list of one. */
 const Node *read_texts(Reader *reader, const Node *node, const char *what);
 const Node *read_scalar(Reader *reader, const Node *node, const char *what);

@@ -3,16 +3,6 @@
 
 #include <string.h>
 
-static void *find_in(Reader *reader, GHashTable *table, const Node *name, const char *what)
-{
-    void *found = g_hash_table_lookup(table, name->text);
-    if (!found) {
-        g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(table, NULL);
-        reader_fail_unknown(reader, name, what, names);
-    }
-    return found;
-}
-
 static CaseLink *add_link(Reader *reader, Case *test, LinkKind kind, const Node *name,
                           const Node *pins)
 {
@@ -21,12 +11,12 @@ static CaseLink *add_link(Reader *reader, Case *test, LinkKind kind, const Node 
     *link = (CaseLink){ kind, name, .pins = "" };
     link->pinned = arena_own(reader->arena, g_new0(const Value *, suite->axes->len + 1), g_free);
     for (guint i = 0; i < node_length(pins) && !reader->error; i++) {
-        const Axis *axis = find_in(reader, suite->axis_by_name, node_key(pins, i), "axis");
+        const Axis *axis = reader_find(reader, suite->axis_by_name, node_key(pins, i), "axis");
         const Node *value = read_scalar(reader, node_item(pins, i), "an axis's value");
         if (!axis || !value)
             continue;
-        link->pinned[axis->index] = find_in(reader, axis->by_name, value,
-                                            arena_printf(reader->arena, "value of %s", axis->name));
+        link->pinned[axis->index] = reader_find(
+            reader, axis->by_name, value, arena_printf(reader->arena, "value of %s", axis->name));
         link->pins = arena_printf(reader->arena, "%s%s%s=%s", link->pins, i ? "," : "", axis->name,
                                   value->text);
     }
@@ -37,7 +27,7 @@ static CaseLink *add_link(Reader *reader, Case *test, LinkKind kind, const Node 
 static void read_kind(Reader *reader, Case *test, LinkKind kind, const Node *map)
 {
     const char *key = link_key(kind);
-    const Node *entries = as_list(reader, node_get(map, key));
+    const Node *entries = read_as_list(reader, node_get(map, key));
     for (guint i = 0; i < node_length(entries); i++) {
         const Node *entry = node_item(entries, i);
         if (entry->kind == NODE_LIST || node_is_empty(entry))
@@ -126,7 +116,7 @@ static void find_targets(Reader *reader, const Case *test, GHashTable *cases)
     g_autofree const Value **common = g_new0(const Value *, reader->suite->axes->len + 1);
     for (guint i = 0; i < test->links->len && !reader->error; i++) {
         CaseLink *link = test->links->pdata[i];
-        Case *target = find_in(reader, cases, link->name, "case");
+        Case *target = reader_find(reader, cases, link->name, "case");
         if (!target)
             return;
         link->target = target;

@@ -3,9 +3,6 @@
 
 #include "matrix/reader.h"
 
-/* Anything but a list counts as a list of one. */
-const Node *as_list(Reader *reader, const Node *node);
-
 /* `expect` and `metrics`, after links_read. */
 void expectations_read(Reader *reader, Case *test, const Node *map);
 

@@ -48,17 +48,23 @@ void extras_add_configs(CaseModel *model, GPtrArray *runnable, GPtrArray *cells)
     }
 }
 
-void extras_add_red(CaseModel *model, GPtrArray *cells)
+/* For each rule, a cell of which it says that. */
+static void add_with_standing(CaseModel *model, Standing standing, GPtrArray *cells)
 {
-    case_model_accept_existing(model);
     for (guint i = 0; i < model->rules->len; i++) {
         const Rule *rule = model->rules->pdata[i];
         guint accepted = rule->constraint->accepts;
-        rule->constraint->accepts = STANDING_RED;
+        rule->constraint->accepts = standing;
         if (rule->kind != RULE_REQUIRED)
             add_accepted(model, NULL, cells);
         rule->constraint->accepts = accepted;
     }
+}
+
+void extras_add_red(CaseModel *model, GPtrArray *cells)
+{
+    case_model_accept_existing(model);
+    add_with_standing(model, STANDING_RED, cells);
     case_model_accept_runnable(model);
 }
 
@@ -80,14 +86,7 @@ static void add_unavailable(CaseModel *model, GPtrArray *cells)
         if (rule->kind == RULE_GATE)
             rule->constraint->accepts &= ~STANDING_GATED;
     }
-    for (guint i = 0; i < model->rules->len; i++) {
-        const Rule *rule = model->rules->pdata[i];
-        guint accepted = rule->constraint->accepts;
-        rule->constraint->accepts = STANDING_UNAVAILABLE;
-        if (rule->kind != RULE_REQUIRED)
-            add_accepted(model, NULL, cells);
-        rule->constraint->accepts = accepted;
-    }
+    add_with_standing(model, STANDING_UNAVAILABLE, cells);
 }
 
 void extras_add_required(CaseModel *model, GPtrArray *cells)

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_JOBS = 65536 };
+
 int command_fail(int status, const GError *error)
 {
     fflush(stdout);
@@ -33,6 +35,11 @@ bool command_read_count(const char *text, const char *flag, const char *what, un
                        least, most, text);
     *count = (unsigned)number;
     return true;
+}
+
+bool command_read_jobs(const char *text, unsigned *jobs, GError **error)
+{
+    return command_read_count(text, "-j", "a number of cores", 1, MOST_JOBS, jobs, error);
 }
 
 static GPtrArray *flags_of(const Syntax *syntax)

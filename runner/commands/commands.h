@@ -37,6 +37,7 @@ char **command_parse_line(char **argv, const Syntax *syntax);
  */
 bool command_read_count(const char *text, const char *flag, const char *what, unsigned least,
                         unsigned most, unsigned *count, GError **error);
+bool command_read_jobs(const char *text, unsigned *jobs, GError **error);
 
 /* Writes the reports of an output folder, prints its summary, and returns its exit status. */
 int command_conclude(const char *dir);

@@ -5,7 +5,7 @@
 #include "runner/devices/strv.h"
 #include "runner/explain/further.h"
 
-enum { DEFAULT_BUDGET = 200, MOST_BUDGET = 1000 * 1000, MOST_JOBS = 65536 };
+enum { DEFAULT_BUDGET = 200, MOST_BUDGET = 1000 * 1000 };
 
 typedef struct {
     Selection selection;
@@ -162,8 +162,7 @@ int command_explain(char **argv)
     g_autoptr(GError) error = NULL;
     if (!command_read_count(command.budget_text, "--budget", "a number of cells", 0, MOST_BUDGET,
                             &command.budget, &error) ||
-        !command_read_count(command.jobs_text, "-j", "a number of cores", 1, MOST_JOBS,
-                            &command.jobs, &error))
+        !command_read_jobs(command.jobs_text, &command.jobs, &error))
         return command_fail(STATUS_USAGE, error);
     g_autoptr(Results) results = results_load(operands[0], &error);
     return results ? explain(&command, results) : command_fail(STATUS_USAGE, error);

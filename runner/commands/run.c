@@ -2,8 +2,6 @@
 #include "runner/commands/run_suite.h"
 #include "runner/process/ending.h"
 
-enum { MOST_JOBS = 65536 };
-
 typedef struct {
     Selection selection;
     BaselineOption baseline;
@@ -107,8 +105,7 @@ static bool read_options(RunCommand *run, RunRequest *request, GError **error)
     else if (run->core_budget && !scalar_parse_bytes(run->core_budget, &request->core_file_budget))
         return fail_at(error, (Position){ "--core-budget" },
                        "expected 0 or a size such as 500MiB, found '%s'", run->core_budget);
-    if (!command_read_count(run->jobs, "-j", "a number of cores", 1, MOST_JOBS, &request->jobs,
-                            error) ||
+    if (!command_read_jobs(run->jobs, &request->jobs, error) ||
         !command_read_count(run->retries, "--retries", "a number", 0, MOST_RETRIES,
                             &request->repetition.retries, error) ||
         !command_read_count(run->repeat, "--repeat", "a number", 1, MOST_REPEATS,

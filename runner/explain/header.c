@@ -74,15 +74,12 @@ static void set_counts(Json *rules, const char *field, const int *counts)
 
 static void count_in_whole_suite(const Suite *suite, Json *rules)
 {
-    g_autoptr(GPtrArray) everything = g_ptr_array_new();
     g_autofree int *concerned = g_new0(int, suite->gates->len),
                    *held_back = g_new0(int, suite->gates->len),
                    *known = g_new0(int, suite->known->len);
-    g_autoptr(GError) uncountable = NULL;
     guint64 count = 0;
-    if (!expand_count(suite, everything, MOST_CELLS_WALKED, &count, &uncountable) ||
-        !expand_cells(suite, everything, count_cell, &(Census){ concerned, held_back, known },
-                      &uncountable))
+    if (!expand_count(suite, NULL, MOST_CELLS_WALKED, &count, NULL) ||
+        !expand_cells(suite, NULL, count_cell, &(Census){ concerned, held_back, known }, NULL))
         return;
     set_counts(json_object_get(rules, "gates"), "suite_cells", concerned);
     set_counts(json_object_get(rules, "gates"), "suite_held_back", held_back);

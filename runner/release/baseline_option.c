@@ -8,30 +8,16 @@
 
 void baseline_option_init(BaselineOption *option)
 {
-    *option = (BaselineOption){ .sensitivity = sensitivity_default };
-    option->sensitivity_options[0] =
-        (GOptionEntry){ "min-effect",
-                        0,
-                        0,
-                        G_OPTION_ARG_FILENAME,
-                        &option->min_effect,
-                        "The least change that counts as a slowdown (default: 5%)",
-                        "PERCENT" };
-    option->sensitivity_options[1] =
-        (GOptionEntry){ "floor",
-                        0,
-                        0,
-                        G_OPTION_ARG_FILENAME,
-                        &option->floor,
-                        "Ignore smaller changes in wall time (default: 50ms)",
-                        "TIME" };
-    option->folder_option[0] = (GOptionEntry){ "baseline",
-                                               0,
-                                               0,
-                                               G_OPTION_ARG_FILENAME,
-                                               &option->folder,
-                                               "Fail the cells that are slower than in this run",
-                                               "DIR" };
+    *option = (BaselineOption){
+        .sensitivity_options = {
+            { "min-effect", 0, 0, G_OPTION_ARG_FILENAME, &option->min_effect, "The least change that counts as a slowdown (default: 5%)", "PERCENT" },
+            { "floor", 0, 0, G_OPTION_ARG_FILENAME, &option->floor, "Ignore smaller changes in wall time (default: 50ms)", "TIME" },
+        },
+        .folder_option = {
+            { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &option->folder, "Fail the cells that are slower than in this run", "DIR" },
+        },
+        .sensitivity = sensitivity_default,
+    };
 }
 
 void baseline_option_clear(BaselineOption *option)

@@ -20,8 +20,8 @@ configure_file(input: 'sources.in', output: uninstalled_marker,
 subdir('supervisor')
 
 runner_deps = [matrix_dep, reports_dep, evidence_dep, devices_dep, placement_dep]
-runner_sources = files('output_folder.c', 'paths.c', 'plan.c', 'preflight.c', 'session.c',
-                       'setting.c', 'spare_folders.c')
+runner_sources = files('output_folder.c', 'paths.c', 'plan.c', 'plan_records.c', 'preflight.c',
+                       'session.c', 'setting.c', 'spare_folders.c')
 helpers = [supervisor, observer, unwinder, device_probe]
 subdir('batch')
 subdir('builds')
@@ -45,10 +45,11 @@ runner_dep = declare_dependency(
   dependencies: runner_deps)
 
 rankgrid = executable('rankgrid',
-  'commands/command_line.c', 'commands/compare.c', 'commands/doctor.c', 'commands/explain.c',
-  'commands/import.c', 'commands/init.c', 'commands/lease.c', 'commands/list.c',
-  'commands/qualify.c', 'commands/report.c', 'commands/repro.c', 'commands/run.c',
-  'commands/run_suite.c', 'commands/selected_cells.c', 'commands/selection.c', 'main.c',
+  'commands/command_line.c', 'commands/compare.c', 'commands/covering.c', 'commands/doctor.c',
+  'commands/explain.c', 'commands/header.c', 'commands/import.c', 'commands/init.c',
+  'commands/lease.c', 'commands/list.c', 'commands/qualify.c', 'commands/report.c',
+  'commands/repro.c', 'commands/run.c', 'commands/run_suite.c', 'commands/selected_cells.c',
+  'commands/selection.c', 'main.c',
   dependencies: runner_dep,
   install: true)
 

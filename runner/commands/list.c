@@ -1,8 +1,8 @@
 #include "matrix/suite_limits.h"
 #include "reports/explain/coverage.h"
 #include "reports/text.h"
+#include "runner/commands/covering.h"
 #include "runner/commands/selection.h"
-#include "runner/explain/covering.h"
 #include "runner/plan.h"
 
 #include <stdio.h>

@@ -7,9 +7,9 @@
 #include "reports/journal.h"
 #include "reports/results.h"
 #include "reports/text.h"
+#include "runner/commands/covering.h"
 #include "runner/commands/selection.h"
 #include "runner/devices/strv.h"
-#include "runner/explain/covering.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,1 +1,1 @@
-runner_sources += files('circumstances.c', 'covering.c', 'further.c', 'header.c', 'sequel.c')
+runner_sources += files('circumstances.c', 'further.c', 'sequel.c')

@@ -1,4 +1,4 @@
-#include "runner/explain/covering.h"
+#include "runner/commands/covering.h"
 
 typedef struct {
     const Stacks *stacks;

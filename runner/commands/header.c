@@ -1,4 +1,4 @@
-#include "runner/explain/header.h"
+#include "runner/commands/header.h"
 
 #include "matrix/expand.h"
 #include "matrix/image.h"

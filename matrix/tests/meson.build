@@ -3,7 +3,7 @@ if check.found()
     link_with: static_library('matrix-fixtures', 'suite_text.c',
                               dependencies: [matrix_dep, unit_test]),
     dependencies: [matrix_dep, unit_test])
-  foreach name : ['expand', 'expr', 'gates', 'node', 'scalar', 'template', 'version']
+  foreach name : ['expand', 'expr', 'gates', 'node', 'scalar', 'shards', 'template', 'version']
     test('matrix-' + name,
       executable('test_' + name, 'test_' + name + '.c', dependencies: matrix_fixtures),
       protocol: 'tap', timeout: 120)

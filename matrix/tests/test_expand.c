@@ -132,6 +132,17 @@ static bool append_id(const Cell *cell, void *ids, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+typedef struct {
+    const GPtrArray *only;
+    GString *ids;
+} Matching;
+
+static bool match_alone(const Cell *cell, void *context, GError **error)
+{
+    const Matching *matching = context;
+    return expand_matching(cell, matching->only, append_id, matching->ids, error);
+}
+
 static guint64 compare_with_brute_force(const Model *model)
 {
     g_autofree char *text = write_suite(model);
@@ -145,6 +156,10 @@ static guint64 compare_with_brute_force(const Model *model)
     guint64 cells = brute_force(model, expected), count = 0;
     ck_assert(expand_cells(suite, only, append_id, ids, NULL));
     ck_assert_msg(g_string_equal(ids, expected), "%s--only '%s'", text, condition);
+    /* Cells that are named one by one are selected in the same way. */
+    g_string_truncate(ids, 0);
+    ck_assert(expand_cells(suite, NULL, match_alone, &(Matching){ only, ids }, NULL));
+    ck_assert_msg(g_string_equal(ids, expected), "%s--only '%s', named", text, condition);
     ck_assert(expand_count(suite, only, cells, &count, NULL));
     ck_assert_uint_eq(count, cells);
     ck_assert(cells == 0 || !expand_count(suite, only, cells - 1, &count, NULL));

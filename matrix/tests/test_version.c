@@ -1,6 +1,8 @@
 #include "matrix/version.h"
 #include "testing/unit.h"
 
+#include <string.h>
+
 /* In ascending order; those on one row are equal. */
 static const char *const ladder[][4] = {
     { "0.9" },
@@ -34,6 +36,74 @@ START_TEST(test_order)
         for (int row = 0; row < (int)G_N_ELEMENTS(ladder); row++)
             ck_assert_msg(order_of(ladder[_i][mine], ladder[row][0]) == (_i > row) - (_i < row),
                           "%s against %s", ladder[_i][mine], ladder[row][0]);
+}
+END_TEST
+
+enum { SEEDS = 10, VERSIONS_PER_SEED = 80, PARTS = 4, RELEASE = 5 };
+
+/* In ascending order. */
+static const char *const stage_spellings[][2] = {
+    { "dev", ".dev" },     { "a", "-alpha." }, { "b", "beta" },
+    { "pre", "-preview" }, { "rc", "~RC" },    [RELEASE] = { "", "+debian" },
+    { "p", ".post" },
+};
+
+/* A version in one of its spellings, and a key whose order as text is the version's. */
+typedef struct {
+    char *text, *key;
+} Sample;
+
+/* From few numbers, so that versions often differ only late, or not at all. */
+static guint64 random_number(GRand *random)
+{
+    static const guint64 numbers[] = { 0, 0, 0, 0, 0, 9, 9, 10, G_GUINT64_CONSTANT(1) << 32 };
+    return numbers[g_rand_int_range(random, 0, G_N_ELEMENTS(numbers))];
+}
+
+static Sample random_version(GRand *random)
+{
+    GString *text = g_string_new(g_rand_boolean(random) ? "v" : ""), *key = g_string_new(NULL);
+    int written = g_rand_int_range(random, 1, PARTS + 1);
+    for (int part = 0; part < PARTS; part++) {
+        guint64 number = part < written ? random_number(random) : 0;
+        g_string_append_printf(key, "%020" G_GUINT64_FORMAT, number);
+        if (part < written)
+            g_string_append_printf(text, "%s%0*" G_GUINT64_FORMAT, part ? "." : "",
+                                   g_rand_int_range(random, 1, 3), number);
+    }
+    int stage = g_rand_int_range(random, 0, G_N_ELEMENTS(stage_spellings));
+    guint64 number = stage == RELEASE ? 0 : random_number(random);
+    g_string_append_printf(key, "%d%020" G_GUINT64_FORMAT, stage, number);
+    g_string_append(text, stage_spellings[stage][g_rand_boolean(random)]);
+    if (stage != RELEASE)
+        g_string_append_printf(text, "%" G_GUINT64_FORMAT, number);
+    return (Sample){ g_string_free(text, FALSE), g_string_free(key, FALSE) };
+}
+
+/* To agree with the keys is also to be transitive and antisymmetric. */
+START_TEST(test_random_versions_order_as_their_keys)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    Sample samples[VERSIONS_PER_SEED];
+    Version versions[VERSIONS_PER_SEED];
+    for (int i = 0; i < VERSIONS_PER_SEED; i++) {
+        samples[i] = random_version(random);
+        ck_assert_msg(version_parse(samples[i].text, &versions[i]), "%s", samples[i].text);
+        g_autofree char *output = g_strconcat("solver version ", samples[i].text, " (2024)", NULL);
+        g_autofree char *found = version_find(output);
+        ck_assert_msg(found && order_of(found, samples[i].text) == 0, "%s", output);
+    }
+    for (int i = 0; i < VERSIONS_PER_SEED; i++) {
+        for (int j = 0; j < VERSIONS_PER_SEED; j++) {
+            int wanted = strcmp(samples[i].key, samples[j].key);
+            if (version_compare(&versions[i], &versions[j]) != (wanted > 0) - (wanted < 0))
+                ck_abort_msg("%s against %s", samples[i].text, samples[j].text);
+        }
+    }
+    for (int i = 0; i < VERSIONS_PER_SEED; i++) {
+        g_free(samples[i].text);
+        g_free(samples[i].key);
+    }
 }
 END_TEST
 
@@ -105,6 +175,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_order, ladder);
+    tcase_add_loop_test(tests, test_random_versions_order_as_their_keys, 0, SEEDS);
     ADD_TABLE_TEST(tests, test_non_version, non_versions);
     ADD_TABLE_TEST(tests, test_find, outputs);
 }

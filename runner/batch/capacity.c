@@ -56,7 +56,8 @@ bool capacity_settle(const Suite *suite, const Site *site, const GArray *nodes, 
         return fail_at(error, site_position(suite, "gpus"),
                        "no node of the partition has %u GPU%s%s", gpus, text_plural(gpus),
                        site->cores ? " and that many cores" : "");
-    capacity->nodes = site->nodes ? MIN(site->nodes, capacity->nodes) : capacity->nodes;
+    unsigned most_nodes = site->steps ? site->nodes : 1;
+    capacity->nodes = most_nodes ? MIN(most_nodes, capacity->nodes) : capacity->nodes;
     /* A quality of service can lift the partition's limit. */
     if (site->qos || capacity->longest_time == 0 || site->time <= capacity->longest_time)
         return true;

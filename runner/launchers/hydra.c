@@ -73,9 +73,17 @@ static const char *transport(const StackSurvey *stack, const char *name, GPtrArr
                                            : transport_ch4(stack, device, name, settings);
 }
 
+static void prepare(const StackSurvey *stack, const LaunchConditions *conditions G_GNUC_UNUSED,
+                    GPtrArray *arguments G_GNUC_UNUSED, GPtrArray *settings)
+{
+    if (stack->in_allocation)
+        launcher_add(settings, "HYDRA_RMK=user", "HYDRA_LAUNCHER=fork", NULL);
+}
+
 const Launcher launcher_hydra = {
     .kind = "mpich",
     .recognise = recognise,
     .rank_variable = "PMI_RANK",
     .transport = transport,
+    .prepare = prepare,
 };

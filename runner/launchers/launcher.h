@@ -12,6 +12,7 @@ typedef struct {
     const char *inventory; /* what the inventory program printed */
     bool has_rdma;         /* the machine has an RDMA device */
     bool untuned;          /* the user wants only what a launch cannot do without */
+    bool in_allocation;    /* of Slurm's, over whose nodes a launcher would spread ranks unasked */
 } StackSurvey;
 
 typedef struct {

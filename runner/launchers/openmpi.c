@@ -72,6 +72,10 @@ static void prepare(const StackSurvey *stack, const LaunchConditions *conditions
                      NULL);
     if (!conditions->dry_run)
         launcher_add(arguments, "--oversubscribe", NULL);
+    if (stack->in_allocation && survey_is_older_than(stack, "5.0a0"))
+        launcher_add(settings, "OMPI_MCA_ras=^slurm", "OMPI_MCA_plm=^slurm", NULL);
+    else if (stack->in_allocation)
+        launcher_add(settings, "PRTE_MCA_ras=^slurm", "PRTE_MCA_plm=^slurm", NULL);
     if (stack->untuned)
         return;
     if (conditions->oversubscribed)

@@ -128,6 +128,8 @@ static void recognise_launcher(Probing *probing)
     stack->survey = (StackSurvey){ .identity = said, .version = "", .inventory = "" };
     stack->survey.untuned =
         !g_strcmp0(g_environ_getenv(probing->setting->env, "RANKGRID_TUNING"), "off");
+    stack->survey.in_allocation =
+        g_environ_getenv(probing->stacks->session->environment, "SLURM_JOB_ID") != NULL;
     stack->launcher = launcher_recognise(said, &stack->survey.name);
     if (probing->value->mpi.kind)
         stack->launcher = launcher_by_kind(probing->value->mpi.kind->text);

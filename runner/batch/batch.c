@@ -1,5 +1,6 @@
 #include "runner/batch/batch.h"
 
+#include "matrix/reader.h"
 #include "reports/files.h"
 #include "reports/text.h"
 #include "runner/batch/planning.h"
@@ -9,6 +10,7 @@
 
 enum {
     FOLLOW_INTERVAL_MS = 500,
+    SHORTEST_INTERVAL_MS = 50,
     /* A job whose work is done is not waited for beyond this, nor one that was cancelled. */
     LEAVING_SECONDS = 10,
 };
@@ -40,8 +42,8 @@ Batch *batch_new(const BatchRequest *request, GError **error)
     const Stacks *stacks = request->stacks;
     g_autofree Batch *batch = g_new0(Batch, 1);
     batch->request = *request;
-    batch->plans_on_node =
-        request->chooses_by_facts || planning_needs_node(stacks->suite, request->only);
+    batch->plans_on_node = request->chooses_by_facts ||
+                           planning_needs_node(stacks->suite, request->only, request->required);
     batch->queue = (Queue){ { request->scheduler, stacks->session, &batch->signal },
                             &batch->site,
                             &batch->capacity };
@@ -128,13 +130,27 @@ static gboolean follow_all(void *context)
     return G_SOURCE_CONTINUE;
 }
 
+/* The run's header has only what the login node could tell of these. A shard keeps that node's
+ * digest, by which --resume knows it. */
+static void amend_header(Batch *batch, const Json *planned)
+{
+    g_autoptr(Json) fields = json_object();
+    for (const char *const *key = WORDS("selection", "value_facts", "rules"); *key; key++)
+        json_object_set(fields, *key, json_object_get(planned, *key));
+    json_object_set(json_object_get(fields, "selection"), "shard",
+                    json_object_get(json_object_get(batch->header, "selection"), "shard"));
+    g_autoptr(Json) event = json_pack("{sO}", "fields", fields);
+    journal_add(batch->ledger->journal, "amend", event);
+    json_object_set(batch->header, "suite_digest", json_object_get(planned, "suite_digest"));
+}
+
 static void take_plan_event(const char *kind, Json *fields, void *context)
 {
     Batch *batch = context;
     if (g_str_equal(kind, "demand"))
         roster_add(batch->roster, fields);
     else if (g_str_equal(kind, "run"))
-        json_object_set(batch->header, "suite_digest", json_object_get(fields, "suite_digest"));
+        amend_header(batch, fields);
     else if (!g_str_equal(kind, "end"))
         journal_add(batch->ledger->journal, kind, fields);
 }
@@ -360,7 +376,9 @@ int batch_run(Batch *batch, const Execution *execution)
     batch->queue.progress = batch->ledger->progress;
     batch->queue.allocations = g_ptr_array_new_with_free_func((GDestroyNotify)allocation_free);
     interrupts_begin(&batch->interrupts);
-    guint following = g_timeout_add(FOLLOW_INTERVAL_MS, follow_all, batch);
+    /* Its ticks also wake the loop that asks the controller. */
+    double interval_ms = CLAMP(batch->site.poll * 1000, SHORTEST_INTERVAL_MS, FOLLOW_INTERVAL_MS);
+    guint following = g_timeout_add((guint)interval_ms, follow_all, batch);
     if (begin(batch, execution))
         run_allocations(batch);
     stop_allocations(batch);

@@ -11,8 +11,8 @@ typedef struct Batch Batch;
 typedef struct {
     const Scheduler *scheduler;
     const Stacks *stacks;
-    const GPtrArray *only; /* Expr */
-    bool chooses_by_facts; /* in some other way than `only` */
+    const GPtrArray *only, *required; /* Expr */
+    bool chooses_by_facts;            /* in some other way than `only` */
     const InnerCommand *command;
     unsigned retries; /* of --retries */
 } BatchRequest;

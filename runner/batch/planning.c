@@ -24,7 +24,7 @@ static bool any_names_fact(const GPtrArray *conditions)
     return false;
 }
 
-bool planning_needs_node(const Suite *suite, const GPtrArray *only)
+bool planning_needs_node(const Suite *suite, const GPtrArray *only, const GPtrArray *required)
 {
     for (guint i = 0; i < suite->axes->len; i++)
         if (((const Axis *)suite->axes->pdata[i])->discovered)
@@ -32,7 +32,8 @@ bool planning_needs_node(const Suite *suite, const GPtrArray *only)
     for (guint i = 0; i < suite->cases->len; i++)
         if (names_fact(((const Case *)suite->cases->pdata[i])->where))
             return true;
-    return discover_is_needed(suite) || any_names_fact(suite->excludes) || any_names_fact(only);
+    return discover_is_needed(suite) || any_names_fact(suite->excludes) || any_names_fact(only) ||
+           any_names_fact(required);
 }
 
 bool planning_uses_gpus(const Stacks *stacks)

@@ -5,8 +5,9 @@
 #include "runner/batch/capacity.h"
 #include "runner/run/ledger.h"
 
-/* Whether which cells exist, or which `only` (Expr) selects, may differ between machines. */
-bool planning_needs_node(const Suite *suite, const GPtrArray *only);
+/* Whether which cells exist, or which of them `only` or `required` (Expr) match, may differ between
+ * machines. */
+bool planning_needs_node(const Suite *suite, const GPtrArray *only, const GPtrArray *required);
 
 bool planning_uses_gpus(const Stacks *stacks);
 

@@ -77,6 +77,7 @@ static bool reach_scheduler(SuiteRun *run, GError **error)
     BatchRequest request = { .scheduler = &scheduler_slurm,
                              .stacks = selection->stacks,
                              .only = selection->only_conditions,
+                             .required = selection->required,
                              .chooses_by_facts = selection->cover != NULL,
                              .command = run->request->inner_command,
                              .retries = run->request->repetition.retries };

@@ -14,13 +14,24 @@ bool hosts_serve(const Stacks *stacks, const Cell *cell)
 static const char home_only[] =
     "a launcher or an OpenCL driver in an image can run only on rankgrid's own host";
 
+static bool any_launches(const GPtrArray *steps)
+{
+    for (guint i = 0; i < steps->len; i++)
+        if (command_uses(steps->pdata[i], "mpi.launch"))
+            return true;
+    return false;
+}
+
 bool cell_stays_home(const Cell *cell)
 {
     const Image *image = cell_image(cell);
     const Value *opencl = cell_value(cell, "opencl");
     if (!image || (opencl && !value_is_none(opencl)))
         return image != NULL;
-    return !cell_is_one_process(cell) && (!image->per_rank || cell->test->launches_itself);
+    const Case *test = cell->test;
+    return !cell_is_one_process(cell) &&
+           (!image->per_rank || test->launches_itself || any_launches(test->setup) ||
+            any_launches(test->teardown));
 }
 
 bool cell_is_one_process(const Cell *cell)

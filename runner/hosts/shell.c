@@ -144,9 +144,10 @@ static void route_openmpi(const StackSurvey *stack, const Route *route, GPtrArra
 {
     bool orte = survey_is_older_than(stack, "5.0a0");
     launcher_add(words, "--host", route->list, NULL);
+    /* A daemon insists on finding one of these, and during a set-up step its host has no shell. */
     g_ptr_array_add(settings,
                     g_strconcat(orte ? "OMPI_MCA_plm_rsh_agent=" : "PRTE_MCA_plm_ssh_agent=",
-                                route->shell, NULL));
+                                route->shell, ":false", NULL));
     if (orte)
         launcher_add(settings, "OMPI_MCA_plm=rsh", "OMPI_MCA_plm_rsh_no_tree_spawn=1",
                      "OMPI_MCA_orte_leave_session_attached=1",

@@ -65,6 +65,11 @@ def spread(cluster, tmp_path_factory):
           crash: {<<: *one, build: faults, command: '${build.dir}/app segv'}
           status: {<<: *one, command: [sh, -c, 'echo last words; exit $((RANKGRID_RANK * 3))']}
           hang: {<<: *one, build: faults, command: '${build.dir}/app hang', stall: 3s}
+          steps:
+            <<: *one
+            setup: [[sh, -c, hostname > given], '${mpi.launch} sh -c "hostname >> set-up"']
+            command: [sh, -c, 'cat given; hostname >> ran']
+            teardown: sort set-up ran
           litter: {<<: *one, command: ['${suite.dir}/litter']}
           script-hang:
             <<: *one
@@ -107,6 +112,14 @@ def test_each_remote_rank_has_its_own_output_and_the_whole_environment(spread, m
     for rank, host in enumerate("aabb"):
         assert run.output(cell, f"rank {rank}") == f"{host} {rank} carried \ufffd along\n"
         assert run.output(cell, f"rank {rank}", "stderr") == f"{rank}\n"
+
+
+def test_steps_run_beside_rankgrid_and_can_launch_on_the_cells_hosts(spread, mpi):
+    run, _ = spread
+    assert run.outcome("steps", mpi=mpi) == ("pass", None)
+    assert run.output(run.cell("steps", mpi=mpi), "rank 1") == "login\n"
+    (log,) = run.out.glob(f"cells/steps,mpi={mpi},*/teardown.log")
+    assert log.read_text().splitlines()[1:] == list("aabb")
 
 
 def test_a_remote_rank_has_its_own_status(spread, mpi):
@@ -176,7 +189,11 @@ def test_newer_launchers_reach_the_hosts_too(project, cluster):
         builds:
           app: {{over: [mpi], command: '${{mpi.compiler}} ${{suite.dir}}/mpi_faults.c -o app'}}
         cases:
-          broadcast: {{build: app, command: '${{build.dir}}/app broadcast', timeout: 60s}}
+          broadcast:
+            build: app
+            setup: ${{mpi.launch}} true
+            command: ${{build.dir}}/app broadcast
+            timeout: 60s
     """
     run = project.run(on_hosts(suite))
     for name in stacks:
@@ -390,7 +407,7 @@ def test_files_are_awaited_through_a_file_system_that_caches(project, cluster):
 @pytest.mark.parametrize(
     ("hosts", "out", "complaint"),
     [
-        ("[a:1, 10.99.0.9:1]", "out", "the host 10.99.0.9 cannot be used: `ssh "),
+        ("[a:1, 10.98.0.9:1]", "out", "the host 10.98.0.9 cannot be used: `ssh "),
         ("[a:1, 10.99.0.2:1]", "out", "it calls itself a, and so does the host a"),
         ("[a:1]", "/run/out", "the output folder must be on a file system that the hosts share"),
     ],

@@ -1,6 +1,5 @@
 """Real engines on images that are made here, since the tests reach no registry."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -11,45 +10,75 @@ import tempfile
 from pathlib import Path
 
 from harness import FAULTY_PROGRAMS, is_alive
-from stacks import STACKS_DIR, conda_stack, need_programs
+from stacks import conda_stack, need, need_programs
 
-PACKAGES = "gcc,libc6-dev,mpich,libmpich-dev,openmpi-bin"
+PACKAGES = "bash dash coreutils grep sed util-linux gcc libc6-dev libmpich-dev openmpi-bin"
+UNUSED_PACKAGES = re.compile(r"g\+\+|gfortran|perl|lib[a-z]*san\d")
+UNUSED_FILES = re.compile(r"/usr/share/(?!openmpi|pmix)|.*(/libmpich.*\.a|/lto1|lto-dump.*)$")
 NOBODY = 65534
 
 
-def debian_root():
-    """A Debian root folder, made once and kept. The host's release, so that both MPIs match."""
-    release = re.search(r"VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text())[1]
-    name = hashlib.sha256(f"{release} {PACKAGES}".encode()).hexdigest()[:8]
-    root = STACKS_DIR / f"root-{name}"
-    STACKS_DIR.mkdir(parents=True, exist_ok=True)
-    with open(STACKS_DIR / ".root.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not root.exists():
-            make_root(release, root)
-    return root
+def ask_dpkg(*args):
+    done = subprocess.run(["dpkg-query", *args], capture_output=True, text=True, check=True)
+    return done.stdout.splitlines()
 
 
-def make_root(release, root):
-    need_programs("mmdebstrap")
-    unfinished = root.with_suffix(".new")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    unfinished.mkdir()
-    options = ["force-unsafe-io", "path-exclude=/usr/share/doc/*"]
-    bootstrap = ["mmdebstrap", "--quiet", "--variant=apt", f"--include={PACKAGES}"]
-    bootstrap += [*(f"--dpkgopt={option}" for option in options), release, "-"]
-    with subprocess.Popen(bootstrap, stdout=subprocess.PIPE) as source:
-        unpack = ["tar", "-xC", unfinished, "--no-same-owner", "--exclude=./dev/*"]
-        subprocess.run(unpack, stdin=source.stdout, check=True)
-    assert source.returncode == 0
-    give_away(unfinished)
-    unfinished.rename(root)
+def with_dependencies(packages):
+    fields = "${db:Status-Status} ${Package} ${Pre-Depends},${Depends}\n"
+    lines = (line.split(" ", 2) for line in ask_dpkg("--show", f"--showformat={fields}"))
+    needs = {name: text for status, name, text in lines if status == "installed"}
+    for name in packages:
+        need(name in needs, f"the package {name}")
+    found = list(packages)
+    for package in found:
+        for name in re.findall(r"(?:^|[,|]) *([\w.+-]+)", needs[package]):
+            if name in needs and name not in found and not UNUSED_PACKAGES.match(name):
+                found.append(name)
+    return found
 
 
-def give_away(folder):
-    """Rootless podman can lay an overlay only on its user's own files."""
+def files_of(packages):
+    """Under their real folders, since packages name /usr/bin and /bin alike."""
+    listed = (Path(line) for line in ask_dpkg("--listfiles", *packages) if line.startswith("/"))
+    files = {path.parent.resolve() / path.name for path in listed}
+    return {
+        path
+        for path in files
+        if (path.is_symlink() or path.is_file()) and not UNUSED_FILES.match(str(path))
+    }
+
+
+def alternatives_among(files):
+    """No package lists these links, and some libraries are found only through them."""
+    links = [*Path("/usr/bin").iterdir(), *Path("/usr/lib").glob("*-linux-gnu/*")]
+    return {
+        link: link.resolve()
+        for link in links
+        if link.is_symlink()
+        and os.readlink(link).startswith("/etc/alternatives/")
+        and link.resolve() in files
+    }
+
+
+def make_debian_root(root):
+    """Of copies of a few of the host's packages, so that both MPIs match. Installing them anew
+    would take minutes."""
+    need_programs("dpkg-query")
+    for name in ("dev", "etc", "home", "proc", "root", "run", "sys", "tmp", "var/tmp"):
+        (root / name).mkdir(parents=True)
+    files = files_of(with_dependencies(PACKAGES.split()))
+    files |= {*filter(Path.is_symlink, map(Path, ("/bin", "/sbin", "/lib", "/lib64")))}
+    for path in files | {Path("/etc/passwd"), Path("/etc/group")}:
+        copy = root / path.relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy, follow_symlinks=False)
+    for link, target in alternatives_among(files).items():
+        (root / link.relative_to("/")).symlink_to(target)
+    add_programs(root)
+    # Rootless podman can lay an overlay only on its user's own files.
     if os.geteuid() == 0:
-        subprocess.run(["chown", "-hR", f"{NOBODY}:0", folder], check=True)
+        subprocess.run(["chown", "-hR", f"{NOBODY}:0", root], check=True)
+    return root
 
 
 def add_programs(root):
@@ -68,15 +97,6 @@ def add_programs(root):
         subprocess.run([*build, FAULTY_PROGRAMS / source, "-o", program], check=True)
         subprocess.run(["objcopy", "--only-keep-debug", program, debug], check=True)
         subprocess.run(["strip", program], check=True)
-
-
-def copy_root(to):
-    for link in (["--link"], []):
-        shutil.rmtree(to, ignore_errors=True)
-        if subprocess.run(["cp", "--archive", *link, debian_root(), to]).returncode == 0:
-            break
-    add_programs(to)
-    return to
 
 
 def make_tiny_root(root, edition):

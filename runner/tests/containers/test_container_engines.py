@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from container_rig import Apptainer, Podman, copy_root, make_tiny_root, processes_naming
+from container_rig import Apptainer, Podman, make_debian_root, make_tiny_root, processes_naming
 from harness import FAULTY_PROGRAMS, is_alive, wait_until
 from hosts.two_hosts import HOSTS, Cluster
 from stacks import conda_stack
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.full
 
 @pytest.fixture(scope="module")
 def root(public_folder):
-    return copy_root(public_folder / "root folder")
+    return make_debian_root(public_folder / "root folder")
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,12 @@ def test_a_process_in_an_image(engine, project, root):
             command: [sh, "${{suite.dir}}/look.sh"]
             env: {{ODD: "$(a) 'b',c", PATH: "/first:${{env.PATH}}"}}
             expect: {{output: mounted}}
+          steps:
+            <<: *case
+            setup: [[sh, -c, "ls /opt/own/waits > found; id -u; sleep 600 & echo $! > straggler"]]
+            command: cat found
+            teardown: ls /opt/own/crashes found
+            expect: {{output: waits}}
           fresh: {{<<: *case, needs: [look], command: test ! -e /etc/mark}}
           status: {{<<: *case, command: [sh, -c, exit 125]}}
           missing: {{<<: *case, command: python3}}
@@ -110,6 +116,12 @@ def test_a_process_in_an_image(engine, project, root):
     assert (work / "seen").stat().st_uid == user
     assert not is_alive(int((work / "straggler").read_text()))
     assert not (root / "etc/mark").exists()
+
+    assert run.outcome("steps") == ("pass", None)
+    (steps,) = run.out.glob("cells/steps*")
+    assert (steps / "setup.log").read_text().endswith(f"\n{user}\n")
+    assert (steps / "teardown.log").read_text().endswith("\n/opt/own/crashes\nfound\n")
+    assert not is_alive(int((steps / "work/straggler").read_text()))
 
     assert run.outcome("status") == ("fail", "exit")
     assert run.cell("status")["ranks"][0]["exit"] == 125
@@ -215,6 +227,7 @@ def test_nothing_outlives_rankgrid(engine, project, root, per, how):
     ids = [path.read_text().split() for path in project.dir.glob("ids.*")]
     scratch = Path(ids[0][2]).parents[1]
     assert processes_naming(scratch.name)
+    assert all(is_alive(pid) for words in ids for pid in words[:2])
     if engine.name == "podman":
         wait_until(lambda: len(engine.containers()) == (2 if per == "rank" else 1))
     process.send_signal(how)
@@ -313,12 +326,14 @@ def test_ranks_on_other_hosts_run_in_the_image(apptainer, cluster, root, tmp_pat
           nodes: [2]
         x-case: &case {{command: [sh, -c, "ls /opt/own/waits && uname -n"], timeout: 60s}}
         cases:
-          spread: *case
+          spread: {{<<: *case, setup: ls /opt/own/waits}}
+          launching: {{<<: *case, setup: "${{mpi.launch}} true", where: container == "rank"}}
           plain: {{<<: *case, over: [container], where: container == "job"}}
         """)
     )
     run = project.run()
     assert run.outcome("spread", container="job") == ("skip", "unavailable")
+    assert run.outcome("launching") == ("skip", "unavailable")
     assert run.outcome("spread", container="rank") == run.outcome("plain") == ("pass", None)
     spread = run.cell("spread", container="rank")
     outputs = [run.output(spread, f"rank {rank}") for rank in (0, 1)]

@@ -8,6 +8,7 @@ import socket
 import stat
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -189,3 +190,16 @@ def running_cluster():
         yield cluster
     finally:
         cluster.stop()
+
+
+@contextmanager
+def aside(scenario, project):
+    """Plays a scenario that mostly waits beside the other tests, on a cluster of its own. Gives
+    its future."""
+
+    def play():
+        with running_cluster() as own:
+            return scenario(own, own.enter(project))
+
+    with ThreadPoolExecutor() as threads:
+        yield threads.submit(play)

@@ -1,13 +1,14 @@
 """Cells as srun steps inside an allocation of a real Slurm."""
 
 import json
+import re
 import shlex
 
 import pytest
 from conftest import CACHE
 from harness import Project, Run, mpi_builds, wait_until
-from slurm_cluster import running_cluster
-from stacks import MPI_STACKS
+from slurm_cluster import aside, running_cluster
+from stacks import MPI_STACKS, conda_stack
 
 pytestmark = pytest.mark.full
 
@@ -19,8 +20,38 @@ ALLOCATION = ("--nodes=2", "--ntasks-per-node=2", "--cpus-per-task=2", "--gres=g
 WHERE = "echo $SLURMD_NODENAME $SLURM_STEP_ID $RANKGRID_DEVICE"
 
 
+def allocate(project, suite, *args):
+    project.suite(suite)
+    return project.start("run", *args, prefix=("salloc", "--quiet", *ALLOCATION))
+
+
+def start_a_step_without_controller(cluster, project):
+    wait = "touch ${suite.dir}/began; until test -e ${suite.dir}/go; do sleep 0.1; done"
+    suite = f"""
+        builds: {{slow: {{command: [sh, -c, "{wait}"]}}}}
+        cases: {{during: {{build: slow, command: "true", timeout: 3s}}}}
+    """
+    process = allocate(project, suite)
+    wait_until((project.dir / "began").exists, 60)
+    log = project.dir / "rankgrid-out" / "cells" / "during" / "launcher.stderr.log"
+    cluster.stop_daemon("controller")
+    try:
+        (project.dir / "go").touch()
+        wait_until(lambda: log.exists() and "Unable to" in log.read_text(), 90)
+    finally:
+        cluster.start_controller()
+    return project.collect(process)
+
+
 @pytest.fixture(scope="module")
-def cluster(both_mpis):
+def outage(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("outage"), CACHE)
+    with aside(start_a_step_without_controller, project) as future:
+        yield future
+
+
+@pytest.fixture(scope="module")
+def cluster(both_mpis, outage):
     with running_cluster() as cluster:
         yield cluster
 
@@ -29,11 +60,6 @@ def cluster(both_mpis):
 def project(cluster, project):
     yield cluster.enter(project)
     cluster.clear()
-
-
-def allocate(project, suite, *args):
-    project.suite(suite)
-    return project.start("run", *args, prefix=("salloc", "--quiet", *ALLOCATION))
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +87,11 @@ cases:
     command: [sh, "${{suite.dir}}/meet.sh", "${{suite.dir}}", "${{n}}"]
     timeout: 60s
   world: {{over: [mpi, nodes, ranks], build: faults, command: "${{build.dir}}/app barrier"}}
-  spread: {{over: [mpi, nodes, ranks, gpu], where: nodes == 2, command: [sh, -c, "{WHERE}"]}}
+  spread:
+    over: [mpi, nodes, ranks, gpu]
+    where: nodes == 2
+    setup: ${{mpi.launch}} printenv SLURMD_NODENAME
+    command: [sh, -c, "{WHERE}"]
   crash:
     over: [mpi, nodes, ranks]
     where: nodes == 2
@@ -103,6 +133,11 @@ def test_each_rank_has_a_gpu_of_its_own_node(packed, mpi):
     places = [packed.output(cell, f"rank {rank}").split() for rank in range(3)]
     assert [node for node, _, _ in places] == ["n1", "n1", "n2"]
     assert len({(node, device) for node, _, device in places}) == 3
+
+
+def test_a_set_up_step_can_launch_on_the_cells_nodes(packed, mpi):
+    (log,) = packed.out.glob(f"cells/spread,*mpi={mpi},*/setup.log")
+    assert sorted(re.findall(r"^n\d$", log.read_text(), re.MULTILINE)) == ["n1", "n1", "n2"]
 
 
 def test_verdicts_come_from_the_ranks_and_not_from_srun(packed, mpi):
@@ -151,24 +186,18 @@ cases:
         assert word in run.cell("seen", mpi=name)["command"]
 
 
-def test_a_step_waits_for_the_controller_in_its_own_time(cluster, project):
-    wait = "touch ${suite.dir}/began; until test -e ${suite.dir}/go; do sleep 0.1; done"
+def test_without_steps_no_launcher_leaves_the_node(project):
+    """Each would otherwise find the allocation, and call srun itself."""
+    stacks = STACKS | {"openmpi-5": {"conda": str(conda_stack("openmpi-5"))}}
     suite = f"""
-        builds: {{slow: {{command: [sh, -c, "{wait}"]}}}}
-        cases: {{during: {{build: slow, command: "true", timeout: 3s}}}}
+        slurm: {{steps: off}}
+        axes: {{mpi: {json.dumps(stacks)}, ranks: [3]}}
+        cases: {{where: {{command: [sh, -c, "echo node $SLURMD_NODENAME"], timeout: 60s}}}}
     """
-    process = allocate(project, suite)
-    wait_until((project.dir / "began").exists, 60)
-    log = project.dir / "rankgrid-out" / "cells" / "during" / "launcher.stderr.log"
-    cluster.stop_daemon("controller")
-    try:
-        (project.dir / "go").touch()
-        wait_until(lambda: log.exists() and "Unable to" in log.read_text(), 90)
-    finally:
-        cluster.start_controller()
-    run = project.collect(process)
-    assert run.outcome("during") == ("pass", None)
-    assert run.cell("during")["step_wait_seconds"] > 3 > run.cell("during")["seconds"]
+    run = project.collect(allocate(project, suite))
+    for name in stacks:
+        assert run.outcome(mpi=name) == ("pass", None)
+        assert {run.output(run.cell(mpi=name), f"rank {rank}") for rank in range(3)} == {"node\n"}
 
 
 def test_a_preempted_cell_neither_passes_nor_fails(cluster, project):
@@ -198,8 +227,14 @@ axes: {{mpi: {json.dumps({"mpich": STACKS["mpich"]})}, ranks: [2, 6]}}
 cases: {{world: {{build: faults, command: "${{build.dir}}/app barrier"}}}}
 """
     )
-    run = project.run(suite, "--slurm")
+    run = project.run(suite + "slurm: {poll: 200ms}", "--slurm")
     assert run.status == 0
     assert len({cell["batch"]["job"] for cell in run.cells}) == 1
     assert {rank["host"] for rank in run.cell(ranks=6)["ranks"]} == {"n1", "n2"}
     assert run.cell(ranks=6)["proofs"]["world"] == "proven"
+
+
+def test_a_step_waits_for_the_controller_in_its_own_time(outage):
+    run = outage.result()
+    assert run.outcome("during") == ("pass", None)
+    assert run.cell("during")["step_wait_seconds"] > 3 > run.cell("during")["seconds"]

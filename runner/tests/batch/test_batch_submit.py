@@ -8,7 +8,8 @@ import time
 import pytest
 from conftest import CACHE
 from harness import Project, wait_until
-from slurm_cluster import running_cluster, without_slurm
+from slurm_cluster import aside, running_cluster, without_slurm
+from stacks import need_programs
 
 # `held` logs each start, and lasts until the file `go` exists.
 HELD = """
@@ -29,7 +30,7 @@ def submit(project, suite=None, *args, out="rankgrid-out", env=None, **site):
     if suite:
         project.suite(suite)
         project.write("held.sh", HELD_SCRIPT)
-        project.write("site.yaml", json.dumps({"slurm": {"poll": "2s", **site}}))
+        project.write("site.yaml", json.dumps({"slurm": {"poll": "200ms", **site}}))
     return project.start("run", "--slurm", "--site", "site.yaml", "--out", out, *args, env=env)
 
 
@@ -62,21 +63,49 @@ def log_calls(project, *programs):
     return log
 
 
+def reach_the_time_limit(cluster, project):
+    """Slurm looks at time limits only every 30 s."""
+    process = submit(project, HELD, time="5m")
+    try:
+        cluster.ask("scontrol", "update", f"job={await_held(project)}", "endtime=now")
+        await_held(project, 2)
+    finally:
+        release(project)
+    return project.collect(process)
+
+
+def restart_the_controller(cluster, project):
+    """Returns the run, and the jobs in which the held cell began."""
+    console = project.dir / "console"
+    project.suite(HELD)
+    project.write("held.sh", HELD_SCRIPT)
+    with console.open("w") as stdout:
+        process = project.start("run", "--slurm", stdout=stdout)
+    try:
+        await_held(project)
+        cluster.stop_daemon("controller")
+        wait_until(lambda: "Slurm does not answer" in console.read_text(), 90)
+        cluster.start_controller()
+        wait_until(lambda: "Slurm answers again" in console.read_text(), 90)
+    finally:
+        release(project)
+    return project.collect(process), starts(project)
+
+
 @pytest.fixture(scope="module")
 def time_limited(tmp_path_factory):
-    """Slurm looks at time limits only every 30 s, so this runs beside the other tests."""
-    with running_cluster() as own:
-        project = own.enter(Project(tmp_path_factory.mktemp("limited"), CACHE))
-        process = submit(project, HELD, time="5m")
-        try:
-            own.ask("scontrol", "update", f"job={await_held(project)}", "endtime=now")
-            yield project, process
-        finally:
-            process.kill()
+    with aside(reach_the_time_limit, Project(tmp_path_factory.mktemp("limit"), CACHE)) as future:
+        yield future
 
 
 @pytest.fixture(scope="module")
-def shared_cluster(time_limited):
+def restarted(tmp_path_factory):
+    with aside(restart_the_controller, Project(tmp_path_factory.mktemp("down"), CACHE)) as future:
+        yield future
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(time_limited, restarted):
     with running_cluster() as cluster:
         yield cluster
 
@@ -159,6 +188,49 @@ def test_cells_are_found_and_ruled_on_where_they_run(cluster, project):
 
 
 @pytest.mark.full
+def test_a_requirement_goes_by_the_nodes_facts(cluster, project):
+    suite = "devices: {count: 2}\naxes: {gpu: [shared]}\ncases: {a: {command: 'true'}}"
+    project.env["CUDA_VISIBLE_DEVICES"] = ""
+    required = ("--require", "gpu.count == 2", "--require", "gpu.count == 0")
+    run = project.collect(submit(project, suite, *required))
+    assert (run.status, run.outcome()) == (1, ("pass", None))
+    assert run.results["problems"] == ["no cell matches --require gpu.count == 0"]
+
+
+@pytest.mark.full
+def test_discovered_tests_are_covered_as_they_are_locally(cluster, project):
+    need_programs("ctest")
+    project.write("tests/CTestTestfile.cmake", "add_test(one true)\nadd_test(two true)\n")
+    suite = """
+        axes: {a: [1, 2], b: [1, 2], c: [1, 2]}
+        cases: {found: {discover: {ctest: tests}}}
+    """
+    run = project.collect(submit(project, suite, "--cover", "2"))
+    local = project.run(None, "--cover", "2", out="local")
+    assert verdicts(run) == verdicts(local) and (run.status, len(run.cells)) == (0, 8)
+    assert {cell["case"] for cell in run.cells} == {"found.one", "found.two"}
+    assert run.results["coverage"] == local.results["coverage"]
+
+
+@pytest.mark.full
+def test_a_job_without_steps_has_one_node_and_meets_its_baseline(cluster, project, both_mpis):
+    project.suite("""
+        axes: {mpi: [mpich], ranks: [5]}
+        cases:
+          timed:
+            command: [sh, -c, 'echo $COST $SLURM_JOB_NUM_NODES $SLURM_STEP_ID']
+            metrics: {cost: {match: '^(\\d+)', better: lower}}
+    """)
+    project.run(None, "--repeat=5", out="old", env={"COST": "100"})
+    project.write("site.yaml", "slurm: {poll: 200ms, steps: off}")
+    process = submit(project, None, "--repeat=5", "--baseline=old", env={"COST": "200"})
+    run = project.collect(process)
+    assert run.outcome() == ("fail", "metric")
+    assert "cost went from 100 to 200" in run.cell()["message"]
+    assert run.output(run.cell(), "rank 4") == "200 1\n"
+
+
+@pytest.mark.full
 def test_queue_time_is_not_test_time(cluster, project):
     blocker = cluster.submit("--nodes=2", "--exclusive")
     process = submit(project, 'cases: {quick: {command: "true", timeout: 3s}}')
@@ -210,24 +282,6 @@ def test_resume_finds_the_running_job(cluster, project):
     assert run.status == 0 and starts(project) == [job]
     assert {cell["batch"]["job"] for cell in run.cells} == {job}
     assert run.output(run.cell("held")) == job + "\n"
-
-
-@pytest.mark.full
-def test_a_restart_of_the_controller_is_survived(cluster, project):
-    with (project.dir / "console").open("w") as console:
-        project.suite(HELD)
-        project.write("held.sh", HELD_SCRIPT)
-        process = project.start("run", "--slurm", stdout=console)
-    job = await_held(project)
-    cluster.stop_daemon("controller")
-    try:
-        wait_until(lambda: "Slurm does not answer" in (project.dir / "console").read_text(), 90)
-    finally:
-        cluster.start_controller()
-    wait_until(lambda: "Slurm answers again" in (project.dir / "console").read_text(), 90)
-    release(project)
-    run = project.collect(process)
-    assert run.status == 0 and starts(project) == [job]
 
 
 @pytest.mark.full
@@ -326,11 +380,14 @@ def test_a_job_whose_rankgrid_cannot_start_says_why(cluster, project):
 
 
 @pytest.mark.full
+def test_a_restart_of_the_controller_is_survived(restarted):
+    run, jobs = restarted.result()
+    assert run.status == 0 and jobs == [run.cell("first")["batch"]["job"]]
+
+
+@pytest.mark.full
 def test_the_time_limit_is_retried(time_limited):
-    project, process = time_limited
-    await_held(project, 2)
-    release(project)
-    run = project.collect(process)
+    run = time_limited.result()
     assert run.status == 0
     (lost,) = run.cell("held")["batch"]["lost"]
     assert lost["infrastructure"] == "time-limit"

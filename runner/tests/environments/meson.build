@@ -5,6 +5,8 @@ endif
 
 if have_pytest
   foreach name : ['environments', 'environment_tools', 'probe_cache', 'real_matrix']
-    test(name.replace('_', '-'), python, args: pytest_args + files('test_' + name + '.py'), kwargs: end_to_end)
+    test(name.replace('_', '-'), python, args: pytest_args + files('test_' + name + '.py'),
+         # The longest of all tests starts first, so that others run beside it.
+         priority: name == 'real_matrix' ? 1 : 0, kwargs: end_to_end)
   endforeach
 endif

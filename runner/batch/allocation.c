@@ -169,6 +169,11 @@ char *allocation_describe_end(const Allocation *allocation)
                        words && *words ? ": " : NULL, words, NULL);
 }
 
+bool allocation_is_queued(const Allocation *allocation)
+{
+    return allocation->offered && !job_state_is_final(allocation->state);
+}
+
 bool allocation_is_complete(const Allocation *allocation)
 {
     return allocation->end && record_number(allocation->end, "signal") == 0 &&

@@ -44,6 +44,8 @@ char *allocation_log(const Allocation *allocation);
 /* Why it ended before its work was done: "job 1234 was pre-empted". */
 char *allocation_describe_end(const Allocation *allocation);
 
+/* Whether the scheduler may have it, waiting or running. */
+bool allocation_is_queued(const Allocation *allocation);
 /* Whether its rankgrid came to an end undisturbed. */
 bool allocation_is_complete(const Allocation *allocation);
 /* From its submission until its rankgrid began. */

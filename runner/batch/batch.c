@@ -287,17 +287,12 @@ static void run_allocations(Batch *batch)
     }
 }
 
-static bool has_left(const Allocation *allocation)
-{
-    return !allocation->offered || job_state_is_final(allocation->state);
-}
-
 static void await_leaving(Batch *batch)
 {
     const GPtrArray *allocations = batch->queue.allocations;
     double deadline = clock_seconds() + LEAVING_SECONDS;
     for (guint i = 0; i < allocations->len; i++)
-        while (!has_left(allocations->pdata[i]) && clock_seconds() < deadline &&
+        while (allocation_is_queued(allocations->pdata[i]) && clock_seconds() < deadline &&
                queue_watch(&batch->queue))
             g_main_context_iteration(NULL, TRUE);
 }

@@ -4,8 +4,8 @@
 
 typedef struct {
     guint *leaders;
-    GHashTable
-        *holders; /* a cell's id or a lock's name, to the first index that named it, plus 1 */
+    /* A cell's id or a lock's name, to the first index that named it, plus 1. */
+    GHashTable *holders;
 } Groups;
 
 static guint leader_of(const Groups *groups, guint index)

@@ -24,6 +24,7 @@ typedef struct {
     const Stacks *stacks;
     const char *dir, *node;
     Value *value;
+    Cell *alone;
     Setting *setting;
     char *program;
     const char *named[2];          /* the site's choice, if it has one */
@@ -36,7 +37,7 @@ typedef struct {
 static void trial_free(void *data)
 {
     Trial *trial = data;
-    cell_free((Cell *)trial->setting->cell);
+    cell_free(trial->alone);
     setting_free(trial->setting);
     g_string_free(trial->findings, TRUE);
     g_free(trial->program);
@@ -136,6 +137,7 @@ static Trial *trial_new(const Stacks *stacks, Value *value, const char *named, c
                       dir,
                       node,
                       value,
+                      alone,
                       setting_new(alone, stacks->session->environment),
                       g_strdup_printf("%s/world-%s", dir, value->encoded_name),
                       { named },

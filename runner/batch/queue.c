@@ -56,23 +56,18 @@ static void apply(const Queue *queue, Allocation *allocation, const GArray *stat
         allocation->offered = false;
 }
 
-static bool is_with_scheduler(const Allocation *allocation)
-{
-    return allocation->offered && !job_state_is_final(allocation->state);
-}
-
 static bool ask(const Queue *queue, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < queue->allocations->len; i++)
-        if (is_with_scheduler(queue->allocations->pdata[i]))
+        if (allocation_is_queued(queue->allocations->pdata[i]))
             g_ptr_array_add(names, ((Allocation *)queue->allocations->pdata[i])->name);
     if (names->len == 0)
         return true;
     g_ptr_array_add(names, NULL);
     g_autoptr(GArray) statuses = controller_query(&queue->controller, (char **)names->pdata, error);
     for (guint i = 0; statuses && i < queue->allocations->len; i++)
-        if (is_with_scheduler(queue->allocations->pdata[i]))
+        if (allocation_is_queued(queue->allocations->pdata[i]))
             apply(queue, queue->allocations->pdata[i], statuses);
     /* Whatever kept it from answering may pass, and the jobs go on meanwhile. */
     if (!statuses)
@@ -178,7 +173,7 @@ const Allocation *queue_find_live(const Queue *queue)
     g_autoptr(GError) failure = NULL;
     bool answered = ask(queue, &failure);
     for (guint i = 0; answered && i < queue->allocations->len; i++)
-        if (is_with_scheduler(queue->allocations->pdata[i]))
+        if (allocation_is_queued(queue->allocations->pdata[i]))
             return queue->allocations->pdata[i];
     return NULL;
 }
@@ -189,7 +184,7 @@ bool queue_cancel(Queue *queue)
     for (guint i = 0; i < queue->allocations->len; i++) {
         const Allocation *allocation = queue->allocations->pdata[i];
         g_autoptr(GError) error = NULL;
-        if (!is_with_scheduler(allocation) ||
+        if (!allocation_is_queued(allocation) ||
             controller_cancel(&queue->controller, allocation->name, &error))
             continue;
         g_auto(GStrv) words = queue->controller.scheduler->cancel_command(allocation->name);

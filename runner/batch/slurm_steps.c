@@ -63,8 +63,7 @@ static bool attend(const Stacks *stacks, const Host *host, char *const *argv, GP
 {
     srun_add_words(&(Step){ "rankgrid-envoy", "none", 1, host->name }, stacks->session->environment,
                    words);
-    for (; *argv; argv++)
-        launcher_add(words, *argv, NULL);
+    launcher_add_all(words, argv);
     return true;
 }
 
@@ -99,8 +98,7 @@ static bool launch(const Booking *booking, const char *scratch, GPtrArray *words
                   share->parts->len == 1 ? host_share_part(share, 0)->host->name : NULL,
                   node_file };
     srun_add_words(&step, booking->stacks->session->environment, words);
-    for (char **word = mpi->launcher_words + 1; *word; word++)
-        launcher_add(words, *word, NULL);
+    launcher_add_all(words, mpi->launcher_words + 1);
     return step.node || write_node_file(share, node_file, error);
 }
 
@@ -122,7 +120,7 @@ static bool launch_in_place(const Booking *booking, const char *scratch, GPtrArr
     return true;
 }
 
-static const Reach reach_in_place = { .name = "Slurm", .launch = launch_in_place };
+static const Reach reach_in_place = { .launch = launch_in_place };
 
 static bool speaks_to_launcher(const Stacks *stacks, const Cell *cell)
 {
@@ -144,7 +142,6 @@ static const Reach *way_for(const Stacks *stacks, const Cell *cell)
 }
 
 const Reach reach_slurm = {
-    .name = "Slurm",
     .find = find,
     .attend = attend,
     .escort = escort,

@@ -43,11 +43,6 @@ void containers_free(Containers *containers)
     arena_free(containers->arena);
 }
 
-static bool lies_in(const char *path, const char *folder)
-{
-    return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 /* The host's would hide the image's own. */
 static bool belongs_to_system(const char *folder)
 {
@@ -130,7 +125,7 @@ static bool is_shared_already(const Containers *containers, const char *folder)
     g_autofree char *real = realpath(folder, NULL);
     for (guint i = 0; real && i < containers->shared->len; i++)
         if (containers->shared->pdata[i] != folder && g_str_equal(real, folder) &&
-            lies_in(folder, containers->shared->pdata[i]))
+            path_lies_in(folder, containers->shared->pdata[i]))
             return true;
     return !real;
 }
@@ -219,12 +214,6 @@ static char **own_engine_words(const Container *container, bool interactive)
     return engine_words(container->engine, &run, container->owner->session->enter);
 }
 
-static void add_all(GPtrArray *words, char *const *more)
-{
-    for (; *more; more++)
-        launcher_add(words, *more, NULL);
-}
-
 static char **passage_words(const Container *container, const char *porter, const char *withheld,
                             const char *const *command)
 {
@@ -233,8 +222,8 @@ static char **passage_words(const Container *container, const char *porter, cons
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     launcher_add(words, session->enter, "outside", session->scratch, porter, withheld, NULL);
     g_ptr_array_add(words, g_strdup_printf("%u", g_strv_length(engine)));
-    add_all(words, engine);
-    add_all(words, (char *const *)command);
+    launcher_add_all(words, engine);
+    launcher_add_all(words, (char *const *)command);
     return strv_from_array(words);
 }
 
@@ -280,10 +269,10 @@ char **containers_interactive_words(Containers *containers, const Setting *setti
         return NULL;
     g_auto(GStrv) engine = own_engine_words(container, true);
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    add_all(words, engine);
+    launcher_add_all(words, engine);
     launcher_add(words, "resume", saved, NULL);
     g_ptr_array_add(words, g_strdup_printf("%u", geteuid()));
     g_ptr_array_add(words, g_strdup_printf("%u", getegid()));
-    add_all(words, command);
+    launcher_add_all(words, command);
     return strv_from_array(words);
 }

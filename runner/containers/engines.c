@@ -30,12 +30,6 @@ static void add_mounts(const EngineRun *run, GPtrArray *words)
     }
 }
 
-static void add_options(const EngineRun *run, GPtrArray *words)
-{
-    for (char *const *option = run->options; *option; option++)
-        launcher_add(words, *option, NULL);
-}
-
 /* What podman has taken over from Docker's command line. */
 static void add_docker_like(const EngineRun *run, const char *entry, const char *for_nvidia,
                             GPtrArray *words)
@@ -51,7 +45,7 @@ static void add_docker_like(const EngineRun *run, const char *entry, const char 
                                    : g_strconcat("--device=", *device, NULL));
     add_mounts(run, words);
     g_ptr_array_add(words, g_strconcat("--entrypoint=", entry, NULL));
-    add_options(run, words);
+    launcher_add_all(words, run->options);
 }
 
 static void add_podman_words(const EngineRun *run, const char *entry, GPtrArray *words)
@@ -84,7 +78,7 @@ static void add_apptainer_words(const EngineRun *run, const char *entry, GPtrArr
     if (strv_has(run->devices, DEVICE_NVIDIA))
         launcher_add(words, "--nv", NULL);
     add_mounts(run, words);
-    add_options(run, words);
+    launcher_add_all(words, run->options);
     launcher_add(words, run->image, entry, NULL);
 }
 

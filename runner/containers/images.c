@@ -1,6 +1,7 @@
 #include "runner/containers/images.h"
 
 #include "runner/containers/opening.h"
+#include "runner/stacks/provider.h"
 
 #include <string.h>
 
@@ -138,10 +139,7 @@ static void join_host_launcher(const Stacks *stacks, Value *value)
     value->mpi.kind = outside->mpi.kind;
     stack->launcher = host->launcher;
     stack->launcher_words = host->launcher_words;
-    if (host->launcher_words[1])
-        facts_set_list(value->facts, "mpi.launcher", (const char *const *)host->launcher_words);
-    else
-        facts_set(value->facts, "mpi.launcher", host->launcher_words[0]);
+    probing_set_words(value, "mpi.launcher", host->launcher_words);
 }
 
 void images_settle(const Stacks *stacks, const GPtrArray *added)

@@ -1,8 +1,9 @@
 #include "runner/containers/location.h"
 
+#include "runner/cases/paths.h"
 #include "runner/devices/strv.h"
+#include "runner/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,10 +15,8 @@ static bool lack(GError **error, const char *what, const char *name)
 
 static char *from_suite(Arena *arena, const Suite *suite, const char *path)
 {
-    const char *whole =
-        g_path_is_absolute(path) ? path : arena_printf(arena, "%s/%s", suite->dir, path);
-    char *real = arena_own(arena, realpath(whole, NULL), free);
-    return real ? real : arena_strdup(arena, whole);
+    g_autofree char *whole = paths_below(suite->dir, path);
+    return arena_own(arena, path_real_or_given(whole), g_free);
 }
 
 static char *expand(const Setting *setting, const Template *template, Arena *arena, GError **error)

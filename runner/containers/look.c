@@ -28,8 +28,7 @@ char **look_for_all(const Probing *probing, const char *const *question)
     errand_wait(errand);
     if (errand_succeeded(errand))
         return look_split(errand->out);
-    g_autofree char *failure = errand_describe_failure(errand);
-    facts_mark(probing->value->facts, BROKEN, "%s", failure);
+    probing_blame(probing->value, errand);
     return g_new0(char *, 1);
 }
 

@@ -23,12 +23,6 @@ static void set_fact(const Opening *opening, const char *name, const char *text)
     facts_set(opening->holder->facts, whole, text);
 }
 
-static void give_up(const Opening *opening, const GError *error)
-{
-    bool absent = g_error_matches(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT);
-    facts_mark(opening->holder->facts, absent ? ABSENT : BROKEN, "%s", error->message);
-}
-
 static void start(Opening *opening, char *const *argv, const char *title)
 {
     ErrandSpec spec = { .argv = argv,
@@ -51,8 +45,7 @@ static void mark_failure(const Opening *opening)
     /* The engine's warnings come before its error. */
     GString *said = opening->errand->err;
     g_string_erase(said, 0, last_line(said) - said->str);
-    g_autofree char *failure = errand_describe_failure(opening->errand);
-    facts_mark(opening->holder->facts, BROKEN, "%s", failure);
+    probing_blame(opening->holder, opening->errand);
 }
 
 static char *inspect(Opening *opening)
@@ -88,7 +81,7 @@ static void find_digest(Opening *opening)
                        : digest_of_folder(container->reference, &failure);
     container->digest = arena_own(containers_arena(container->owner), digest, g_free);
     if (failure)
-        give_up(opening, failure);
+        probing_give_up(opening->holder, failure);
     if (!digest)
         return;
     set_fact(opening, "image_digest", digest);
@@ -101,7 +94,7 @@ static void try_container(Opening *opening)
     const Session *session = opening->session;
     g_autoptr(GError) failure = NULL;
     if (!container_prepare(opening->container, &failure)) {
-        give_up(opening, failure);
+        probing_give_up(opening->holder, failure);
         return;
     }
     g_autofree char *all = variables_left_out(session->environment, NULL);
@@ -137,7 +130,7 @@ static bool locate(Opening *opening, const Suite *suite, GError **error)
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     } else {
-        give_up(opening, failure);
+        probing_give_up(opening->holder, failure);
     }
     return true;
 }

@@ -1,6 +1,5 @@
 #include "runner/containers/variables.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 static const char *const host_only[] = {
@@ -22,12 +21,17 @@ static bool is_among(const char *name, const char *const *patterns, size_t count
     return false;
 }
 
+bool path_lies_in(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
 static bool is_seen_inside(const char *value, char *const *shared)
 {
     if (value[0] != '/')
         return true;
     for (; *shared; shared++)
-        if (g_str_has_prefix(value, *shared) && strchr("/", value[strlen(*shared)]))
+        if (path_lies_in(value, *shared))
             return true;
     return false;
 }

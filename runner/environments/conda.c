@@ -120,8 +120,7 @@ static bool install(const Session *session, const char *prefix, char *const *req
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     launcher_add(words, installer, "create", "--yes", "--quiet", "--prefix", prefix,
                  "--override-channels", NULL);
-    for (; *request; request++)
-        launcher_add(words, *request, NULL);
+    launcher_add_all(words, request);
     g_auto(GStrv) argv = strv_from_array(words);
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_append_val(held, lock);
@@ -144,8 +143,7 @@ static char **request_words(char *const *packages, char *const *channels)
         launcher_add(words, "--channel", "conda-forge", NULL);
     for (; *channels; channels++)
         launcher_add(words, "--channel", *channels, NULL);
-    for (; *packages; packages++)
-        launcher_add(words, *packages, NULL);
+    launcher_add_all(words, packages);
     return strv_from_array(words);
 }
 

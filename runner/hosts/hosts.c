@@ -127,8 +127,7 @@ Errand *hosts_errand(const Stacks *stacks, const Host *host, const ErrandSpec *s
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     relay_add_words(stacks->session, host, NULL, words);
-    for (char *const *word = spec->argv; *word; word++)
-        launcher_add(words, *word, NULL);
+    launcher_add_all(words, spec->argv);
     g_auto(GStrv) argv = strv_from_array(words);
     ErrandSpec relayed = *spec;
     relayed.argv = argv;

@@ -8,7 +8,6 @@
 typedef struct Hosts {
     HostPool *pool;
     const Reach *reach;
-    void *reach_data; /* for that way to keep what it learns; it belongs to the suite's arena */
     const Host *home; /* the one that rankgrid runs on, or NULL */
     Relay *relay;
     Topology *topology;   /* that all have; NULL if they differ, or the suite places no ranks */

@@ -19,7 +19,6 @@ typedef struct {
 static void stock_free(void *data)
 {
     Stock *stock = data;
-    g_ptr_array_unref(stock->devices);
     discovery_free(stock->found);
     g_free(stock);
 }
@@ -36,12 +35,9 @@ static void read_probe(const Stacks *stacks, Stock *stock)
     g_clear_pointer(&stock->probe, errand_free);
     if (stock->found->state == DISCOVERY_BROKEN)
         g_printerr("rankgrid: on %s: %s\n", stock->host->name, stock->found->reason);
-    int declared = stacks->suite->declared_devices;
     g_auto(GStrv) inherited =
         envoy_adapt_environment(stock->host->envoy, stacks->session->environment);
-    stock->devices = declared >= 0
-                         ? device_pool_declare(stock->found->devices, (unsigned)declared, inherited)
-                         : g_ptr_array_ref(stock->found->devices);
+    stock->devices = machine_device_pool(stacks, stock->found, inherited);
 }
 
 static void probe_hosts(const Stacks *stacks, const Stack *opencl)

@@ -34,19 +34,11 @@ void host_pool_free(HostPool *pool)
     g_free(pool);
 }
 
-Host *host_pool_add(HostPool *pool, const char *name, unsigned slots)
+void host_pool_add(HostPool *pool, const char *name, unsigned slots)
 {
-    for (guint i = 0; i < pool->hosts->len; i++) {
-        Host *host = pool->hosts->pdata[i];
-        if (g_str_equal(host->name, name)) {
-            host->slots += slots;
-            return host;
-        }
-    }
     Host *host = g_new0(Host, 1);
     *host = (Host){ g_strdup(name), slots };
     g_ptr_array_add(pool->hosts, host);
-    return host;
 }
 
 unsigned host_pool_slots(const HostPool *pool)

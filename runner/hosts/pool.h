@@ -56,8 +56,7 @@ HostPool *host_pool_new(void);
 void host_pool_free(HostPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostPool, host_pool_free)
 
-/* A name that is there already gains the slots. */
-Host *host_pool_add(HostPool *pool, const char *name, unsigned slots);
+void host_pool_add(HostPool *pool, const char *name, unsigned slots);
 unsigned host_pool_slots(const HostPool *pool);
 
 /* How many hosts a request takes where each has that many slots and there is no lack of them. */

@@ -5,7 +5,6 @@
 #include "runner/cell/booking.h"
 
 typedef struct Reach {
-    const char *name;
     /* Adds the hosts that this way offers here, if any. The first way to add some is the run's. */
     bool (*find)(const Stacks *stacks, HostPool *pool, GError **error);
     /* Appends the words that run `argv` on a host for the whole run, beside the cells and in sight

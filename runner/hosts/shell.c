@@ -115,8 +115,7 @@ static bool attend(const Stacks *stacks, const Host *host, char *const *argv, GP
                    GError **error)
 {
     if (is_this_machine(host->name)) {
-        for (; *argv; argv++)
-            launcher_add(words, *argv, NULL);
+        launcher_add_all(words, argv);
         return true;
     }
     g_autofree char *command = words_join((const char *const *)argv);
@@ -204,4 +203,4 @@ static bool launch(const Booking *booking, const char *scratch, GPtrArray *words
     return shell != NULL;
 }
 
-const Reach reach_shell = { "hosts", find, attend, escort, lack, launch };
+const Reach reach_shell = { find, attend, escort, lack, launch };

@@ -81,3 +81,9 @@ void launcher_add(GPtrArray *texts, ...)
         g_ptr_array_add(texts, g_strdup(text));
     va_end(args);
 }
+
+void launcher_add_all(GPtrArray *texts, char *const *more)
+{
+    for (; *more; more++)
+        g_ptr_array_add(texts, g_strdup(*more));
+}

@@ -55,3 +55,4 @@ const char *launcher_library_name(const char *library_version);
 bool survey_is_older_than(const StackSurvey *stack, const char *version);
 /* Adds a copy of each text up to NULL. */
 void launcher_add(GPtrArray *texts, ...) G_GNUC_NULL_TERMINATED;
+void launcher_add_all(GPtrArray *texts, char *const *more);

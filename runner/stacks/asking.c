@@ -106,14 +106,13 @@ Errand *asking_start(const Session *session, const Question *question)
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     Memo *memo = NULL;
     /* In a container the files that a probe looks at are not this machine's. */
-    if (!question->afresh && !g_environ_getenv(question->env, "RANKGRID_CONTAINER")) {
+    if (!question->afresh && !g_environ_getenv(question->env, CONTAINER_VARIABLE)) {
         memo = g_new(Memo, 1);
         *memo = (Memo){ memo_path(session, question), question->brings_secret };
         g_autofree char *key = memo_key(question);
         launcher_add(words, session->supervisor, "memo", memo->path, key, session->scratch, NULL);
     }
-    for (char *const *word = question->argv; *word; word++)
-        launcher_add(words, *word, NULL);
+    launcher_add_all(words, question->argv);
     g_auto(GStrv) argv = strv_from_array(words);
     ErrandSpec spec = { .argv = argv,
                         .env = question->env,

@@ -27,7 +27,7 @@ static const char *find_nvcc(Probing *probing, GError **error)
     if (probing->value->nvcc) {
         char **words = probing_resolve(probing, probing->value->nvcc, error);
         if (words)
-            probing_set_words(probing, "cuda.compiler", words);
+            probing_set_words(probing->value, "cuda.compiler", words);
         return words ? words[0] : NULL;
     }
     g_autofree char *entered = nvcc_of_environment(probing);
@@ -54,7 +54,7 @@ static void ask_nvcc(Probing *probing)
     g_autoptr(GError) failure = NULL;
     const char *nvcc = find_nvcc(probing, &failure);
     if (failure)
-        probing_give_up(probing, failure);
+        probing_give_up(probing->value, failure);
     else
         probing_start(probing, 0, (char *const[]){ (char *)nvcc, "--version", NULL });
 }
@@ -65,8 +65,7 @@ static void read_nvcc(Probing *probing)
     FactSet *facts = probing->value->facts;
     const Errand *asked = probing->errands[0];
     if (!errand_succeeded(asked)) {
-        g_autofree char *failure = errand_describe_failure(asked);
-        facts_mark(facts, BROKEN, "%s", failure);
+        probing_blame(probing->value, asked);
         return;
     }
     facts_set_version(facts, "cuda.version", asked->out->str);

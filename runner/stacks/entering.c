@@ -26,7 +26,7 @@ static void start(Probing *probing)
     g_autofree char *script = script_for_value(probing->stacks->session, probing->setting,
                                                probing->value, &title, &failure);
     if (!script) {
-        probing_give_up(probing, failure);
+        probing_give_up(probing->value, failure);
         return;
     }
     probing_ask(probing, 0,
@@ -47,7 +47,7 @@ static void finish(Probing *probing)
     }
     setting_apply(probing->setting, probing->stack->edits);
     if (failure)
-        probing_give_up(probing, failure);
+        probing_give_up(probing->value, failure);
     else if (facts_presence(facts) == PRESENT &&
              !setting_export_env(probing->setting, probing->value->tuning.env, EXPORT_WHAT_IS_KNOWN,
                                  &failure))

@@ -38,6 +38,17 @@ void machine_describe_gpus(FactSet *facts, const Discovery *nvidia, const GPtrAr
         facts_set(facts, "gpu.count", count);
 }
 
+GPtrArray *machine_device_pool(const Stacks *stacks, const Discovery *found, char **environment)
+{
+    const Suite *suite = stacks->suite;
+    if (suite->declared_devices < 0)
+        return found->devices;
+    return arena_own(
+        suite->arena,
+        device_pool_declare(found->devices, (unsigned)suite->declared_devices, environment),
+        (GDestroyNotify)g_ptr_array_unref);
+}
+
 void machine_probe(Stacks *stacks, bool nvidia_wanted)
 {
     Suite *suite = stacks->suite;
@@ -46,12 +57,6 @@ void machine_probe(Stacks *stacks, bool nvidia_wanted)
         return;
     stacks->nvidia = arena_own(suite->arena, machine_discover(stacks->session, DEVICE_API_CUDA),
                                (GDestroyNotify)discovery_free);
-    stacks->devices = stacks->nvidia->devices;
-    if (suite->declared_devices >= 0)
-        stacks->devices =
-            arena_own(suite->arena,
-                      device_pool_declare(stacks->devices, (unsigned)suite->declared_devices,
-                                          stacks->session->environment),
-                      (GDestroyNotify)g_ptr_array_unref);
+    stacks->devices = machine_device_pool(stacks, stacks->nvidia, stacks->session->environment);
     machine_describe_gpus(suite->machine, stacks->nvidia, stacks->devices);
 }

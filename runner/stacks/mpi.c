@@ -76,11 +76,11 @@ static void ask_launcher(Probing *probing)
         value->mpi.compiler ? probing_resolve(probing, value->mpi.compiler, &failure) : NULL;
     char **launcher = failure ? NULL : find_launcher(probing, compiler, &failure);
     if (!launcher) {
-        probing_give_up(probing, failure);
+        probing_give_up(probing->value, failure);
         return;
     }
     probing->stack->launcher_words = launcher;
-    probing_set_words(probing, "mpi.launcher", launcher);
+    probing_set_words(probing->value, "mpi.launcher", launcher);
     /* Only the program is asked: its own arguments may belong after --version, or before. */
     if (!value->mpi.kind || !g_str_equal(value->mpi.kind->text, "generic"))
         probing_start(probing, LAUNCHER_VERSION, (char *const[]){ launcher[0], "--version", NULL });
@@ -89,7 +89,7 @@ static void ask_launcher(Probing *probing)
                    ? compiler
                    : one_word(probing, look_for(probing, WORDS("sibling", launcher[0], "mpicc")));
     if (compiler) {
-        probing_set_words(probing, "mpi.compiler", compiler);
+        probing_set_words(probing->value, "mpi.compiler", compiler);
         mpi_library_build_probe(probing, LIBRARY, compiler);
     } else {
         facts_withhold(value->facts, "mpi.compiler", ABSENT,
@@ -137,8 +137,7 @@ static void recognise_launcher(Probing *probing)
     /* A launcher of its own kind need not know --version, but it must not crash or hang. */
     if (asked && (asked->timed_out || ending_exit(&asked->ending) < 0 ||
                   strstr(said, "error while loading shared libraries"))) {
-        g_autofree char *failure = errand_describe_failure(asked);
-        facts_mark(probing->value->facts, BROKEN, "%s", failure);
+        probing_blame(probing->value, asked);
         return;
     }
     mpi_library_run_probe(probing, LIBRARY);
@@ -197,8 +196,7 @@ static void read_transports(Probing *probing)
     Stack *stack = probing->stack;
     const Errand *inventory = probing->errands[INVENTORY];
     if (inventory && !errand_succeeded(inventory)) {
-        g_autofree char *failure = errand_describe_failure(inventory);
-        facts_mark(probing->value->facts, BROKEN, "%s", failure);
+        probing_blame(probing->value, inventory);
         return;
     }
     if (inventory)

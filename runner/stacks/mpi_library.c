@@ -53,8 +53,7 @@ void mpi_library_build_probe(Probing *probing, int slot, char *const *compiler)
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     launcher_add(words, "/bin/sh", "-c", build_script, output, NULL);
     guint first_own = words->len;
-    for (; *compiler; compiler++)
-        launcher_add(words, *compiler, NULL);
+    launcher_add_all(words, compiler);
     launcher_add(words, source_path, "-ldl", NULL);
     g_auto(GStrv) argv = strv_from_array(words);
     g_autofree char *title = words_join((const char *const *)argv + first_own);

@@ -67,7 +67,7 @@ static bool point_at_drivers(Probing *probing, GError **error)
 static void mark_absent(Probing *probing, char **drivers)
 {
     g_autofree char *others = look_names(drivers);
-    if (!drivers || !drivers[0])
+    if (!drivers[0])
         facts_mark(probing->value->facts, ABSENT, "no OpenCL driver is here; " OPENCL_DRIVERS_HINT);
     else
         facts_mark(probing->value->facts, ABSENT,
@@ -139,13 +139,7 @@ static void read_driver(Probing *probing)
     facts_set(probing->value->facts, "opencl.device_count", count);
     probing->stack->probed_in =
         arena_own(probing->arena, g_strdupv(probing->setting->env), (GDestroyNotify)g_strfreev);
-    probing->stack->devices = found->devices;
-    if (stacks->suite->declared_devices >= 0)
-        probing->stack->devices =
-            arena_own(probing->arena,
-                      device_pool_declare(found->devices, (unsigned)stacks->suite->declared_devices,
-                                          stacks->session->environment),
-                      (GDestroyNotify)g_ptr_array_unref);
+    probing->stack->devices = machine_device_pool(stacks, found, stacks->session->environment);
 }
 
 const Provider provider_opencl = {

@@ -1,4 +1,5 @@
 #include "matrix/version.h"
+#include "runner/cases/paths.h"
 #include "runner/containers/look.h"
 #include "runner/devices/strv.h"
 #include "runner/stacks/provider.h"
@@ -25,9 +26,8 @@ char **probing_resolve(Probing *probing, const Command *command, GError **error)
     if (!words)
         return NULL;
     const char *name = words[0] ? words[0] : "";
-    g_autofree char *given = strchr(name, '/') && !g_path_is_absolute(name)
-                                 ? g_build_filename(probing->stacks->suite->dir, name, NULL)
-                                 : g_strdup(name);
+    g_autofree char *given =
+        strchr(name, '/') ? paths_below(probing->stacks->suite->dir, name) : g_strdup(name);
     char *program = look_for(probing, WORDS("program", given));
     if (!program) {
         g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT, "there is no program '%s'", given);
@@ -38,18 +38,24 @@ char **probing_resolve(Probing *probing, const Command *command, GError **error)
     return arena_own(probing->arena, g_steal_pointer(&words), (GDestroyNotify)g_strfreev);
 }
 
-void probing_give_up(Probing *probing, const GError *error)
+void probing_give_up(const Value *value, const GError *error)
 {
     bool absent = g_error_matches(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT);
-    facts_mark(probing->value->facts, absent ? ABSENT : BROKEN, "%s", error->message);
+    facts_mark(value->facts, absent ? ABSENT : BROKEN, "%s", error->message);
 }
 
-void probing_set_words(Probing *probing, const char *fact, char *const *words)
+void probing_blame(const Value *value, const Errand *errand)
+{
+    g_autofree char *failure = errand_describe_failure(errand);
+    facts_mark(value->facts, BROKEN, "%s", failure);
+}
+
+void probing_set_words(const Value *value, const char *fact, char *const *words)
 {
     if (words[1])
-        facts_set_list(probing->value->facts, fact, (const char *const *)words);
+        facts_set_list(value->facts, fact, (const char *const *)words);
     else
-        facts_set(probing->value->facts, fact, words[0]);
+        facts_set(value->facts, fact, words[0]);
 }
 
 Discovery *probing_read_devices(DeviceApi api, const Errand *errand)

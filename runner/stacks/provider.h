@@ -13,6 +13,7 @@ typedef struct {
     Value *value;
     Stack *stack;
     Setting *setting; /* with the value's own environment */
+    Cell *alone;      /* the setting's */
     Errand *errands[PROBING_ERRANDS];
     const char *notes[PROBING_ERRANDS]; /* for one step to leave to the next */
 } Probing;
@@ -40,10 +41,13 @@ void probing_start(Probing *probing, int slot, char *const *argv);
 char **probing_resolve(Probing *probing, const Command *command, GError **error);
 
 /* Marks the value absent or broken, as the error says. */
-void probing_give_up(Probing *probing, const GError *error);
+void probing_give_up(const Value *value, const GError *error);
+
+/* Marks it broken, with how that probe failed. */
+void probing_blame(const Value *value, const Errand *errand);
 
 /* One word is a text and several are a list. */
-void probing_set_words(Probing *probing, const char *fact, char *const *words);
+void probing_set_words(const Value *value, const char *fact, char *const *words);
 
 Discovery *probing_read_devices(DeviceApi api, const Errand *errand);
 /* Copies the facts whose names begin with `prefix`. */
@@ -51,6 +55,9 @@ void probing_take_facts(FactSet *facts, const Discovery *discovery, const char *
 
 /* The machine's facts, NVIDIA's included if `wanted`. */
 void machine_probe(Stacks *stacks, bool nvidia_wanted);
+
+/* Those that were found, or those that the suite declares. They belong to the suite. */
+GPtrArray *machine_device_pool(const Stacks *stacks, const Discovery *found, char **environment);
 
 /* Sets the facts gpu.* anew. */
 void machine_describe_gpus(FactSet *facts, const Discovery *nvidia, const GPtrArray *devices);

@@ -38,7 +38,7 @@ static void probing_free(void *data)
     Probing *probing = data;
     for (int slot = 0; slot < PROBING_ERRANDS; slot++)
         g_clear_pointer(&probing->errands[slot], errand_free);
-    cell_free((Cell *)probing->setting->cell);
+    cell_free(probing->alone);
     setting_free(probing->setting);
     g_free(probing);
 }
@@ -64,7 +64,8 @@ static bool add_value(Stacks *stacks, Value *value, GPtrArray *probings, GError 
     alone->values[value->axis->index] = value;
     Probing *probing = g_new0(Probing, 1);
     *probing =
-        (Probing){ stacks, arena, value, stack, setting_new(alone, stacks->session->environment) };
+        (Probing){ stacks, arena, value, stack, setting_new(alone, stacks->session->environment),
+                   alone };
     containers_enter(stacks->session->containers, probing->setting);
     g_ptr_array_add(probings, probing);
     return true;

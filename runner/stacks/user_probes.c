@@ -36,7 +36,7 @@ static bool ask(Probing *probing, guint index)
     if (argv)
         probing_ask(probing, 0, (Question){ argv, .afresh = true });
     else
-        probing_give_up(probing, failure);
+        probing_give_up(probing->value, failure);
     return argv != NULL;
 }
 

@@ -58,7 +58,7 @@ static bool agree_in_versions(const Witness *gap, const Witness *other, Json *na
     Json *unused;
     json_object_foreach (names, name, unused) {
         g_autofree char *axis = g_strndup(name, strcspn(name, "."));
-        if (!version_is_named(name) || !json_object_get(json_object_get(gap->record, "axes"), axis))
+        if (!version_is_named(name) || !witness_value(gap, axis))
             continue;
         const Json *version = witness_fact(gap, name);
         if (version && !json_equal(version, witness_fact(other, name)))
@@ -77,8 +77,7 @@ static bool has_same_stack(const Witness *gap, const Witness *other)
 /* What one machine cannot run, another may have passed, or left to `cover`. */
 static bool is_made_up_for(const Inquiry *inquiry, const Witness *gap, GHashTable *matched)
 {
-    const GPtrArray *twins =
-        g_hash_table_lookup(gap->dossier->by_id, record_text(gap->record, "id"));
+    const GPtrArray *twins = g_hash_table_lookup(gap->dossier->by_id, gap->id);
     for (guint i = 0; gap->showing >= SHOWING_GATED && i < twins->len; i++) {
         const Witness *twin = twins->pdata[i];
         bool suffices = witness_has_passed(twin) || (!gap->entry && !gap->left_to_cover &&

@@ -25,24 +25,28 @@ static bool stands_in(const Dossier *dossier, const Json *gap)
     return false;
 }
 
-static bool holds(const Json *record, const Json *gap)
+static bool holds(const Witness *witness, const Json *gap)
 {
     const char *axis;
     Json *value;
     json_object_foreach (json_object_get(gap, "axes"), axis, value)
-        if (!json_equal(value, json_object_get(json_object_get(record, "axes"), axis)))
+        if (!json_equal(value, witness_value(witness, axis)))
             return false;
-    return json_equal(json_object_get(gap, "case"), json_object_get(record, "case"));
+    return json_equal(json_object_get(gap, "case"), json_object_get(witness->record, "case"));
 }
 
 /* Whether the holder's waiver names the gap whatever values the other axes have. */
 static bool is_waived_outright(const Inquiry *inquiry, const Witness *holder, const Json *gap)
 {
     g_autoptr(Json) record = json_copy(holder->record);
-    json_object_set(record, "axes", json_object_get(gap, "axes"));
     json_object_del(record, "facts");
+    const Json *axes = json_object_get(gap, "axes");
+    g_autofree Choice **choices = g_new0(Choice *, json_object_size(axes) + 1);
+    for (Choice **choice = holder->choices, **next = choices; *choice; choice++)
+        if (json_object_get(axes, (*choice)->axis))
+            *next++ = *choice;
     Match match = MATCH_NO;
-    witness_match(&(Witness){ holder->dossier, holder->run, .record = record },
+    witness_match(&(Witness){ holder->dossier, holder->run, NULL, holder->id, choices, record },
                   inquiry_waiver(inquiry, holder)->cells, &match, NULL);
     return match == MATCH_YES;
 }
@@ -55,7 +59,7 @@ static bool is_waived(Check *check, const Json *gap)
     bool reaches_all = !inquiry->dossier->has_unlisted;
     for (guint i = 0; i < inquiry->dossier->witnesses->len; i++) {
         Witness *witness = inquiry->dossier->witnesses->pdata[i];
-        if (witness->showing == SHOWING_GATED || !holds(witness->record, gap))
+        if (witness->showing == SHOWING_GATED || !holds(witness, gap))
             continue;
         if (!inquiry_waiver(inquiry, witness))
             return false;

@@ -26,14 +26,27 @@ static Showing showing_of(const Json *record)
                                       : SHOWING_FAILED;
 }
 
-/* "AXIS=VALUE" for a fact of one of the cell's values, "" for the machine's, or else NULL. */
-static char *owner_of(const Json *record, const char *fact)
+static const Choice *find_choice(const Witness *witness, const char *axis, size_t length)
 {
-    g_autofree char *axis = g_strndup(fact, strcspn(fact, "."));
-    const char *value = json_string_value(json_object_get(json_object_get(record, "axes"), axis));
+    Choice **choice = witness->choices;
+    while (*choice && (strncmp((*choice)->axis, axis, length) != 0 || (*choice)->axis[length]))
+        choice++;
+    return *choice;
+}
+
+Json *witness_value(const Witness *witness, const char *axis)
+{
+    const Choice *choice = find_choice(witness, axis, strlen(axis));
+    return choice ? choice->value : NULL;
+}
+
+/* "AXIS=VALUE" for a fact of one of the cell's values, "" for the machine's, or else NULL. */
+static const char *owner_of(const Witness *witness, const char *fact)
+{
     if (name_is_machine_fact(fact))
-        return g_strdup("");
-    return value ? g_strconcat(axis, "=", value, NULL) : NULL;
+        return "";
+    const Choice *choice = find_choice(witness, fact, strcspn(fact, "."));
+    return choice ? choice->name : NULL;
 }
 
 static Json *facts_of(const Dossier *dossier, const Run *run, const char *owner)
@@ -46,71 +59,120 @@ static Json *facts_of(const Dossier *dossier, const Run *run, const char *owner)
     return json_object_get(known, owner);
 }
 
-static void learn_axes(Dossier *dossier, const Run *run, const Json *record)
+static Choice *choice_for(Dossier *dossier, const char *axis, Json *value)
 {
-    Json *axes = json_object_get(record, "axes"), *unused;
-    const char *axis;
-    spelling_add(dossier->vocabulary, "case", record_text(record, "case"));
-    if (*record_text(record, "part_of"))
-        spelling_add(dossier->vocabulary, "case", record_text(record, "part_of"));
-    json_object_foreach (axes, axis, unused) {
-        g_hash_table_add(dossier->vocabulary->names, (char *)axis);
-        spelling_add(dossier->vocabulary, axis, record_text(axes, axis));
-        g_autofree char *owner = g_strconcat(axis, "=", record_text(axes, axis), NULL);
-        if (json_object_size(json_object_get(record, "facts")) > 0)
-            json_object_set_new(facts_of(dossier, run, owner), probed_key, json_true());
+    Arena *arena = dossier->arena;
+    GHashTable *values = g_hash_table_lookup(dossier->choices, axis);
+    if (!values) {
+        values = arena_table(arena);
+        g_hash_table_insert(dossier->choices, arena_strdup(arena, axis), values);
     }
+    Choice *choice = g_hash_table_lookup(values, json_string_value(value));
+    if (choice)
+        return choice;
+    char *kept_axis = arena_strdup(arena, axis),
+         *text = arena_strdup(arena, json_string_value(value));
+    choice = arena_new0(arena, Choice);
+    *choice = (Choice){ kept_axis, own_json(dossier, json_incref(value)),
+                        arena_printf(arena, "%s=%s", axis, text) };
+    g_hash_table_insert(values, text, choice);
+    g_hash_table_add(dossier->vocabulary->names, kept_axis);
+    spelling_add(dossier->vocabulary, kept_axis, text);
+    return choice;
 }
 
-static void learn_facts(Dossier *dossier, const Run *run, const Json *record)
+static Choice **choices_of(Dossier *dossier, const Json *record)
 {
+    Json *axes = json_object_get(record, "axes"), *value;
+    Choice **choices =
+        arena_own(dossier->arena, g_new0(Choice *, json_object_size(axes) + 1), g_free);
+    Choice **next = choices;
+    const char *axis;
+    json_object_foreach (axes, axis, value)
+        if (json_is_string(value))
+            *next++ = choice_for(dossier, axis, value);
+    return choices;
+}
+
+static bool was_probed(const Witness *witness)
+{
+    return json_object_size(json_object_get(witness->record, "facts")) > 0;
+}
+
+static void learn(Dossier *dossier, const Witness *witness)
+{
+    const Run *run = witness->run;
+    spelling_add(dossier->vocabulary, "case", record_text(witness->record, "case"));
+    if (*record_text(witness->record, "part_of"))
+        spelling_add(dossier->vocabulary, "case", record_text(witness->record, "part_of"));
+    if (!was_probed(witness))
+        return;
+    for (Choice **choice = witness->choices; *choice; choice++) {
+        if ((*choice)->probed_in != run)
+            json_object_set_new(facts_of(dossier, run, (*choice)->name), probed_key, json_true());
+        (*choice)->probed_in = run;
+    }
     const char *name;
     Json *fact;
-    json_object_foreach (json_object_get(record, "facts"), name, fact) {
-        g_autofree char *owner = owner_of(record, name);
+    json_object_foreach (json_object_get(witness->record, "facts"), name, fact) {
+        const char *owner = owner_of(witness, name);
         g_hash_table_add(dossier->vocabulary->names, (char *)name);
-        if (!owner)
-            continue;
-        json_object_set(facts_of(dossier, run, owner), name, fact);
-        json_object_set_new(facts_of(dossier, run, owner), probed_key, json_true());
+        Json *known = owner ? facts_of(dossier, run, owner) : NULL;
+        json_object_set_nocheck(known, name, fact);
+        json_object_set_new_nocheck(known, probed_key, json_true());
     }
 }
 
-/* Most cells have the same facts as many others. */
-static Json *share(Dossier *dossier, Json *facts)
+/* The first that was given with this text. */
+static Json *share(Dossier *dossier, const char *text, Json *value)
 {
-    g_autofree char *text = json_dumps(facts, JSON_COMPACT);
-    if (text && !g_hash_table_contains(dossier->shared, text))
-        g_hash_table_insert(dossier->shared, arena_strdup(dossier->arena, text), facts);
-    return text ? g_hash_table_lookup(dossier->shared, text) : NULL;
+    Json *first = g_hash_table_lookup(dossier->shared, text);
+    if (!first)
+        g_hash_table_insert(dossier->shared, arena_strdup(dossier->arena, text),
+                            own_json(dossier, json_incref(value)));
+    return first ? first : value;
 }
 
 static Json *abridge(Dossier *dossier, const Run *run, const Json *record)
 {
-    static const char *const fields[] = { "id",      "case",  "axes",    "tags",      "part_of",
-                                          "verdict", "cause", "message", "signature", "proofs",
-                                          "gate",    "known", "attempts" };
-    Json *brief = own_json(dossier, json_object());
+    static const char *const fields[] = { "case",  "tags",    "part_of",   "verdict",
+                                          "cause", "message", "signature", "proofs",
+                                          "gate",  "known",   "attempts" };
+    g_autoptr(Json) brief = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        json_object_set(brief, fields[i], json_object_get(record, fields[i]));
-    Json *labels = json_object_get(record, "labels");
+        json_object_set_nocheck(brief, fields[i], json_object_get(record, fields[i]));
+    Json *labels = json_object_get(record, "labels"), *facts = json_object_get(record, "facts");
     json_object_set(brief, "labels", labels ? labels : json_object_get(run->header, "labels"));
-    json_object_set(brief, "facts", share(dossier, json_object_get(record, "facts")));
-    return brief;
+    g_autoptr(GString) text = g_string_new(NULL);
+    record_dump_to(text, facts);
+    facts = facts ? share(dossier, text->str, facts) : NULL;
+    /* Facts are long, and are shared by records that differ otherwise. */
+    g_string_printf(text, "%p", (void *)facts);
+    record_dump_to(text, brief);
+    json_object_set(brief, "facts", facts);
+    return share(dossier, text->str, brief);
 }
 
 static Witness *add_witness(Dossier *dossier, const Run *run, const Entry *entry,
                             const Json *record)
 {
     Witness *witness = arena_new0(dossier->arena, Witness);
-    *witness = (Witness){ dossier, run, entry, abridge(dossier, run, record), showing_of(record) };
+    char *id = arena_strdup(dossier->arena, record_text(record, "id"));
+    *witness = (Witness){ dossier,
+                          run,
+                          entry,
+                          id,
+                          choices_of(dossier, record),
+                          abridge(dossier, run, record),
+                          showing_of(record) };
     g_ptr_array_add(dossier->witnesses, witness);
-    const char *id = record_text(witness->record, "id");
-    if (!g_hash_table_contains(dossier->by_id, id))
-        g_hash_table_insert(dossier->by_id, (char *)id, arena_array(dossier->arena));
-    g_ptr_array_add(g_hash_table_lookup(dossier->by_id, id), witness);
-    learn_axes(dossier, run, witness->record);
-    learn_facts(dossier, run, witness->record);
+    GPtrArray *twins = g_hash_table_lookup(dossier->by_id, id);
+    if (!twins) {
+        twins = arena_array(dossier->arena);
+        g_hash_table_insert(dossier->by_id, id, twins);
+    }
+    g_ptr_array_add(twins, witness);
+    learn(dossier, witness);
     return witness;
 }
 
@@ -150,6 +212,7 @@ Dossier *dossier_new(const GPtrArray *sources)
                           .by_id = arena_table(arena),
                           .vocabulary = vocabulary_new(arena),
                           .known_facts = own_pointer_table(arena),
+                          .choices = arena_table(arena),
                           .shared = arena_table(arena),
                           .lists = own_pointer_table(arena) };
     dossier->notes = own_json(dossier, json_array());
@@ -169,16 +232,11 @@ void dossier_free(Dossier *dossier)
     arena_free(dossier->arena);
 }
 
-static bool was_probed(const Witness *witness)
-{
-    return json_object_size(json_object_get(witness->record, "facts")) > 0;
-}
-
-const Json *witness_fact(const Witness *witness, const char *name)
+Json *witness_fact(const Witness *witness, const char *name)
 {
     if (was_probed(witness))
         return json_object_get(json_object_get(witness->record, "facts"), name);
-    g_autofree char *owner = owner_of(witness->record, name);
+    const char *owner = owner_of(witness, name);
     return owner ? json_object_get(facts_of(witness->dossier, witness->run, owner), name) : NULL;
 }
 
@@ -208,7 +266,7 @@ static MatrixError why_unknown(const Witness *witness, const char *name)
     const Json *record = witness->record;
     if (g_str_has_prefix(name, "label."))
         return MATRIX_ERROR_ABSENT;
-    g_autofree char *owner = owner_of(record, name);
+    const char *owner = owner_of(witness, name);
     if (!owner)
         return MATRIX_ERROR_UNBOUND;
     bool broke =
@@ -217,20 +275,19 @@ static MatrixError why_unknown(const Witness *witness, const char *name)
     return probed && !broke ? MATRIX_ERROR_ABSENT : MATRIX_ERROR_BROKEN;
 }
 
-static const Json *find(const Witness *witness, const char *name)
+const Json *witness_find(const Witness *witness, const char *name)
 {
     if (g_str_equal(name, "case") || g_str_equal(name, "tags"))
         return json_object_get(witness->record, name);
     if (g_str_has_prefix(name, "label."))
         return json_object_get(json_object_get(witness->record, "labels"), name + strlen("label."));
-    return strchr(name, '.') ? witness_fact(witness, name)
-                             : json_object_get(json_object_get(witness->record, "axes"), name);
+    return strchr(name, '.') ? witness_fact(witness, name) : witness_value(witness, name);
 }
 
 static bool look_up(const void *context, const char *name, Fact *fact, GError **error)
 {
     const Witness *witness = context;
-    const Json *value = find(witness, name);
+    const Json *value = witness_find(witness, name);
     const Json *alias =
         g_str_equal(name, "case") ? json_object_get(witness->record, "part_of") : NULL;
     if (json_is_string(value))
@@ -258,7 +315,7 @@ bool witness_match(const Witness *witness, const Expr *condition, Match *match, 
         *match = failure->code == MATRIX_ERROR_BROKEN ? MATCH_UNKNOWN : MATCH_NO;
     else {
         g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_INVALID, "%s, for the cell %s",
-                    failure->message, record_text(witness->record, "id"));
+                    failure->message, witness->id);
         return false;
     }
     return true;

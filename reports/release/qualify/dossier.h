@@ -17,12 +17,22 @@ typedef enum {
     SHOWING_NOT_RUN,
 } Showing;
 
-/* One cell of one run. */
+/* A value of an axis, which all the cells that have it share. */
+typedef struct {
+    const char *axis;
+    Json *value;          /* a string */
+    const char *name;     /* AXIS=VALUE */
+    const Run *probed_in; /* the last run that was noted to have probed it */
+} Choice;
+
+/* One cell of one run. There may be 200,000, so all that it can share is shared. */
 typedef struct {
     const Dossier *dossier;
     const Run *run;
     const Entry *entry; /* NULL for a cell that no run planned */
-    Json *record;       /* without its logs, ranks and timings; always with `labels` */
+    const char *id;
+    Choice **choices; /* ends with NULL */
+    Json *record;     /* without its id, axes, logs, ranks and timings; always with `labels` */
     Showing showing;
     bool left_to_cover; /* it could have run, but --cover did not choose it */
 } Witness;
@@ -38,7 +48,8 @@ struct Dossier {
     const char *unlisted_by_cover; /* the folder of such a run with --cover, or NULL */
 
     GHashTable *known_facts; /* a Run to its facts, under "AXIS=VALUE" and under "" */
-    GHashTable *shared;      /* a table of facts as text, to its one copy */
+    GHashTable *choices;     /* an axis to a table from a value to its Choice */
+    GHashTable *shared;      /* facts or a record as text, to their one copy */
     GHashTable *lists;       /* a JSON array to its Fact */
 };
 
@@ -54,9 +65,15 @@ Witness *dossier_add_unplanned(Dossier *dossier, const Run *run, const Json *rec
 /* Facts of an axis value, as "AXIS=VALUE", that the run's records do not give. */
 void dossier_add_declared_facts(Dossier *dossier, const Run *run, const char *value, Json *facts);
 
+/* NULL if the cell is not over that axis. */
+Json *witness_value(const Witness *witness, const char *axis);
+
 /* A cell that never ran has the facts that its run found for the same values in other cells. NULL
  * if there is none. */
-const Json *witness_fact(const Witness *witness, const char *name);
+Json *witness_fact(const Witness *witness, const char *name);
+
+/* What a name in a condition stands for, or NULL. */
+const Json *witness_find(const Witness *witness, const char *name);
 
 bool witness_has_passed(const Witness *witness);
 

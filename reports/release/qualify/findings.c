@@ -5,29 +5,31 @@ static const char *const kinds[] = {
     [SHOWING_GATED] = "gated", [SHOWING_SKIPPED] = "skipped", [SHOWING_NOT_RUN] = "not-run",
 };
 
-static Json *place_of(const Json *record)
+static Json *place_of(const Witness *witness)
 {
-    Json *place = json_pack("{ss}", "case", record_text(record, "case")), *value;
-    json_object_update(place, json_object_get(record, "axes"));
+    Json *place = json_pack("{ss}", "case", record_text(witness->record, "case")), *value;
+    for (Choice **choice = witness->choices; *choice; choice++)
+        json_object_set(place, (*choice)->axis, (*choice)->value);
     const char *key;
-    json_object_foreach (json_object_get(record, "labels"), key, value) {
+    json_object_foreach (json_object_get(witness->record, "labels"), key, value) {
         g_autofree char *name = g_strconcat("label.", key, NULL);
         json_object_set(place, name, value);
     }
     return place;
 }
 
-static void narrow(Json *finding, const Json *record)
+static void narrow(Json *finding, const Witness *witness)
 {
-    g_autoptr(Json) place = place_of(record);
     Json *where = json_object_get(finding, "where"), *value;
     const char *key;
     void *next;
     if (!where)
-        json_object_set(finding, "where", place);
-    json_object_foreach_safe(where, next, key,
-                             value) if (!json_equal(value, json_object_get(place, key)))
-        json_object_del(where, key);
+        json_object_set_new(finding, "where", place_of(witness));
+    json_object_foreach_safe(where, next, key, value)
+    {
+        if (!json_equal(value, witness_find(witness, key)))
+            json_object_del(where, key);
+    }
 }
 
 Json *findings_add(Json *findings, const char *key, Json *heading, const Witness *witness)
@@ -36,10 +38,10 @@ Json *findings_add(Json *findings, const char *key, Json *heading, const Witness
     if (!json_object_get(findings, key))
         json_object_set(findings, key, taken);
     Json *finding = json_object_get(findings, key);
-    Json *cell = json_pack("{ss}", "id", record_text(witness->record, "id"));
+    Json *cell = json_pack("{ss}", "id", witness->id);
     if (json_object_size(json_object_get(witness->record, "labels")) > 0)
         json_object_set(cell, "labels", json_object_get(witness->record, "labels"));
-    narrow(finding, witness->record);
+    narrow(finding, witness);
     record_append(finding, "cells", cell);
     return finding;
 }

@@ -25,7 +25,7 @@ static void find_stack_axes(Support *support, const Witness *witness)
 {
     const char *name;
     Json *unused;
-    if (json_object_get(json_object_get(witness->record, "axes"), "container"))
+    if (witness_value(witness, "container"))
         member(support->stack_axes, "container");
     json_object_foreach (json_object_get(witness->record, "facts"), name, unused) {
         if (!version_is_named(name) || name_is_machine_fact(name))
@@ -44,13 +44,12 @@ static Json *identify(const Support *support, const Witness *witness)
     Json *machine = member(row, "machine");
     Json *stack = member(row, "stack"), *versions = member(row, "versions");
     for (size_t i = 0; i < G_N_ELEMENTS(machine_facts); i++)
-        json_object_set(machine, machine_facts[i], (Json *)witness_fact(witness, machine_facts[i]));
+        json_object_set(machine, machine_facts[i], witness_fact(witness, machine_facts[i]));
     const char *axis, *name;
     json_object_foreach (support->stack_axes, axis, names) {
-        json_object_set(stack, axis,
-                        json_object_get(json_object_get(witness->record, "axes"), axis));
+        json_object_set(stack, axis, witness_value(witness, axis));
         json_object_foreach (names, name, unused)
-            json_object_set(versions, name, (Json *)witness_fact(witness, name));
+            json_object_set(versions, name, witness_fact(witness, name));
     }
     return row;
 }
@@ -80,13 +79,11 @@ static void append_once(Json *object, const char *key, const char *text)
 
 static void add_pass(const Support *support, Json *row, const Witness *witness)
 {
-    Json *axes = json_object_get(witness->record, "axes"), *unused;
     Json *passed_with = json_object_get(row, "passed_with");
-    const char *axis;
     append_once(passed_with, "case", record_text(witness->record, "case"));
-    json_object_foreach (axes, axis, unused)
-        if (!json_object_get(support->stack_axes, axis))
-            append_once(passed_with, axis, record_text(axes, axis));
+    for (Choice **choice = witness->choices; *choice; choice++)
+        if (!json_object_get(support->stack_axes, (*choice)->axis))
+            append_once(passed_with, (*choice)->axis, json_string_value((*choice)->value));
 }
 
 static void refer(Json *row, Json *finding, const char *letter, const Json *findings)

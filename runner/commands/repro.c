@@ -112,8 +112,10 @@ static bool prepare_gdb(Repro *repro, GError **error)
         return fail_at(error, (Position){ "--gdb" },
                        "the rank must run on this host and in no container; use --shell");
     repro->terminal = terminal_open(error);
-    if (repro->terminal)
-        by_hand_put_under_gdb(repro->selection.suite, (Case *)cell->test, rank,
+    GPtrArray *cases = repro->selection.suite->cases;
+    guint index = 0;
+    if (repro->terminal && g_ptr_array_find(cases, cell->test, &index))
+        by_hand_put_under_gdb(repro->selection.suite, cases->pdata[index], rank,
                               terminal_path(repro->terminal));
     return repro->terminal != NULL;
 }

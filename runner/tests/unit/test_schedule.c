@@ -148,6 +148,8 @@ static const Job *first_in_state(Machine *machine, Readiness state)
 static bool seat_one(Machine *machine)
 {
     Job *front = g_queue_peek_head(&machine->schedule.waiting);
+    if (!front)
+        return false;
     const Job *ready = first_in_state(machine, READY);
     const Job *short_of_cores = first_in_state(machine, NEEDS_CORES);
     Job *job = schedule_take(&machine->schedule, by_needs, machine);

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import CACHE
@@ -117,6 +118,13 @@ def test_one_rank_runs_under_gdb(laptop):
     done = repro(laptop, CRASHED, "--gdb", "1", typed="up\nprint rank * 4321\nkill\ny\n")
     assert "SIGSEGV" in done.stdout and "copy_back (place=0x0)" in done.stdout
     assert "$1 = 4321" in done.stdout
+
+    (laptop.dir / "bin").mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "gdb":
+            (laptop.dir / "bin" / program.name).symlink_to(program)
+    without = repro(laptop, CRASHED, "--core", env={"PATH": str(laptop.dir / "bin")})
+    assert without.returncode != 0 and "gdb is not installed" in without.stderr
 
 
 def test_a_collected_core_opens(ci, laptop):

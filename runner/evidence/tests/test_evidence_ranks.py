@@ -88,6 +88,14 @@ def test_a_loop_around_one_call_is_slow_and_not_stuck(tmp_path: Path, mpi: Mpi) 
     assert (cell["hang"]["cause"], cell["culprits"]) == ("timeout", [])
 
 
+def test_a_counter_in_a_register_that_no_callee_saves_shows_progress(tmp_path: Path) -> None:
+    driver = build("stand_in_cuda.c", "-shared", "-fPIC", "-g0")
+    program = build("waits.c", "-Wl,--no-as-needed", driver)
+    cell = observe(tmp_path, [program, "drive"], sample_after="ready")
+    assert cell["message"] == "rank 0 in cuCtxSynchronize from drive"
+    assert cell["hang"]["cause"] == "timeout"
+
+
 @pytest.mark.parametrize(
     ("mode", "cause", "place"),
     [

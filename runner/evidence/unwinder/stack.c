@@ -21,42 +21,53 @@ guint32 digest_add(guint32 digest, const void *bytes, size_t length)
     return digest;
 }
 
-static void read_registers(Dwfl_Frame *frame, RawFrame *raw)
+typedef struct {
+    GArray *frames;
+    Dwarf_Word first_preserved; /* that register's value in the last frame */
+} Walk;
+
+/* libdw forgets rbx, the first of the preserved registers and a loop's usual counter, at each
+ * callee that leaves it alone. Where it knows all the others, that is what happened. */
+static void read_registers(Dwfl_Frame *frame, Walk *walk, RawFrame *raw)
 {
 #ifdef HAVE_DWFL_FRAME_REG
     static const unsigned preserved[] = { CALLEE_SAVED_REGISTERS };
+    Dwarf_Word values[G_N_ELEMENTS(preserved)] = { 0 };
+    bool knows_others = true;
+    for (size_t i = 1; i < G_N_ELEMENTS(preserved); i++)
+        knows_others &= dwfl_frame_reg(frame, preserved[i], &values[i]) == 0;
+    if (dwfl_frame_reg(frame, preserved[0], &values[0]) != 0 && knows_others)
+        values[0] = walk->first_preserved;
+    walk->first_preserved = values[0];
+    raw->state = digest_add(0, values, sizeof values);
     dwfl_frame_reg(frame, REGISTER_SP, &raw->stack_pointer);
-    for (size_t i = 0; i < G_N_ELEMENTS(preserved); i++) {
-        Dwarf_Word value = 0;
-        dwfl_frame_reg(frame, preserved[i], &value);
-        raw->state = digest_add(raw->state, &value, sizeof value);
-    }
 #else
     (void)frame;
+    (void)walk;
     (void)raw;
 #endif
 }
 
 static int take_frame(Dwfl_Frame *frame, void *data)
 {
-    GArray *frames = data;
+    Walk *walk = data;
     RawFrame raw = { 0 };
     if (!dwfl_frame_pc(frame, &raw.address, &raw.interrupted))
         return DWARF_CB_ABORT;
     /* A return address may already belong to the next line, or to the next function. */
     if (!raw.interrupted)
         raw.address--;
-    read_registers(frame, &raw);
-    g_array_append_val(frames, raw);
-    return frames->len < MAX_WALKED ? DWARF_CB_OK : DWARF_CB_ABORT;
+    read_registers(frame, walk, &raw);
+    g_array_append_val(walk->frames, raw);
+    return walk->frames->len < MAX_WALKED ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 GArray *stack_walk(Dwfl *dwfl, pid_t thread)
 {
-    GArray *frames = g_array_new(FALSE, FALSE, sizeof(RawFrame));
+    Walk walk = { g_array_new(FALSE, FALSE, sizeof(RawFrame)) };
     /* A walk ends in an error as often as not; the frames up to there are good. */
-    dwfl_getthread_frames(dwfl, thread, take_frame, frames);
-    return frames;
+    dwfl_getthread_frames(dwfl, thread, take_frame, &walk);
+    return walk.frames;
 }
 
 /* `length` frames from `first`, which follow each other `repeats` times. */

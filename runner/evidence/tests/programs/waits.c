@@ -40,12 +40,23 @@ static OWN_FRAME int nap(void)
     return 0;
 }
 
+extern int cuCtxSynchronize(void) __attribute__((weak));
+
+/* Only a register that the driver leaves alone shows its progress. */
+static OWN_FRAME int drive(void)
+{
+    for (long step = 1; step != done; step++)
+        cuCtxSynchronize();
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     static const Mode modes[] = { { "deadlock", lock_twice },
                                   { "spin", spin_on_flag },
                                   { "compute", compute_in_thread },
                                   { "nap", nap },
+                                  { "drive", drive },
                                   { 0 } };
     say_ready();
     return run_mode(modes, argc, argv);

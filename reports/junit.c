@@ -214,7 +214,7 @@ static void open_suite(Writer *writer, const char *case_name, const Counts *coun
         write_property(writer, "", fields[i], record_text(run->header, fields[i]));
     const char *key;
     Json *value;
-    json_object_foreach (json_object_get(run->header, "labels"), key, value)
+    json_object_foreach (run_labels(run), key, value)
         write_property(writer, "label.", key, json_string_value(value));
     close_element(writer);
 }

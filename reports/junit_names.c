@@ -19,22 +19,12 @@ static char *fold(const char *name)
     return folded;
 }
 
-static bool is_in_several_runs(const Results *results, const Entry *entry)
-{
-    for (guint i = 0; i < results->runs->len; i++) {
-        const Run *run = results->runs->pdata[i];
-        if (run != entry->run && g_hash_table_contains(run->by_id, entry->id))
-            return true;
-    }
-    return false;
-}
-
 static char *labelled_id(const Results *results, const Entry *entry)
 {
     GString *name = g_string_new(entry->id);
-    Json *labels = json_object_get(entry->run->header, "labels"), *value;
+    Json *labels = run_labels(entry->run), *value;
     const char *key;
-    json_object_foreach (is_in_several_runs(results, entry) ? labels : NULL, key, value)
+    json_object_foreach (results_is_ambiguous(results, entry) ? labels : NULL, key, value)
         g_string_append_printf(name, " %s=%s", key, record_text(labels, key));
     return g_string_free(name, FALSE);
 }

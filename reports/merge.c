@@ -19,7 +19,7 @@ static bool check_pair(const Results *a_source, const Run *a, const Results *b_s
     }
     if (shard_index(a) && shard_index(b))
         return true;
-    if (!json_equal(json_object_get(a->header, "labels"), json_object_get(b->header, "labels")))
+    if (!json_equal(run_labels(a), run_labels(b)))
         return true;
     GHashTableIter cells;
     void *id;
@@ -103,7 +103,7 @@ static bool add_result(const Target *target, const Part *part, const Entry *entr
     g_autoptr(Json) record = results_record(part->source, entry);
     if (shard_index(part->run)) {
         json_object_set_new(record, "shard", json_integer(shard_index(part->run)));
-        json_object_set(record, "labels", json_object_get(part->run->header, "labels"));
+        json_object_set(record, "labels", run_labels(part->run));
     }
     bool copied = copy_logs(target, part, record, error);
     journal_add(target->journal, "result", record);

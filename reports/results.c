@@ -126,7 +126,7 @@ static void fold_end(Fold *fold, Json *event)
 static const struct {
     const char *event;
     void (*fold)(Fold *fold, Json *event);
-    bool keeps_event; /* the others get no more than these fields */
+    bool needs_all; /* of its event; the others get `folded_fields` */
 } folders[] = {
     { "plan", fold_plan },     { "start", fold_start },           { "result", fold_result },
     { "run", fold_run, true }, { "problem", fold_problem, true }, { "resume", fold_resume },
@@ -154,7 +154,7 @@ static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         if (!g_str_equal(kind, folders[i].event))
             continue;
-        g_autoptr(Json) whole = folders[i].keeps_event ? record_parse(line, length, NULL) : NULL;
+        g_autoptr(Json) whole = folders[i].needs_all ? record_parse(line, length, NULL) : NULL;
         folders[i].fold(fold, whole ? whole : event);
         break;
     }
@@ -195,6 +195,10 @@ Results *results_load(const char *dir, GError **error)
          number++, fold.offset += length)
         if (!fold_line(&fold, line, (size_t)length, number, error))
             return NULL;
+    if (results->journal && !feof(results->journal)) {
+        files_fail(error, "read", path);
+        return NULL;
+    }
     if (!fold.run) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
                     "%s is not the output folder of a run: it has no readable " JOURNAL_FILE, dir);
@@ -241,8 +245,28 @@ Json *results_record(const Results *results, const Entry *entry)
     if (verdict_is_red(entry->verdict) || entry->verdict == VERDICT_FLAKY)
         json_object_set_new(record, "repro", repro_line(results, entry));
     if (results->runs->len > 1 && !json_object_get(record, "labels"))
-        json_object_set(record, "labels", json_object_get(entry->run->header, "labels"));
+        json_object_set(record, "labels", run_labels(entry->run));
     return record;
+}
+
+bool results_is_ambiguous(const Results *results, const Entry *entry)
+{
+    for (guint i = 0; i < results->runs->len; i++) {
+        const Run *run = results->runs->pdata[i];
+        if (run != entry->run && g_hash_table_contains(run->by_id, entry->id))
+            return true;
+    }
+    return false;
+}
+
+Json *run_labels(const Run *run)
+{
+    return json_object_get(run->header, "labels");
+}
+
+const Json *run_selection(const Run *run)
+{
+    return json_object_get(run->header, "selection");
 }
 
 const Json *results_header(const Results *results)

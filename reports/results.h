@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+/* As much of a commit's hash as is shown to people. */
+enum { COMMIT_DIGITS = 12 };
+
 typedef struct {
     guint before; /* the number of the run's own cells that were planned before it */
     off_t offset;
@@ -51,6 +54,13 @@ Json *results_record(const Results *results, const Entry *entry);
 
 /* The event whose line begins there, or NULL. The caller owns it. */
 Json *results_event(const Results *results, off_t offset);
+
+/* Whether several of the merged runs have a cell of this id. */
+bool results_is_ambiguous(const Results *results, const Entry *entry);
+
+/* Of its header; NULL where that lacks them. */
+Json *run_labels(const Run *run);
+const Json *run_selection(const Run *run);
 
 const Json *results_header(const Results *results);
 /* From the start of each run to its end, summed. */

@@ -21,8 +21,7 @@ static Json *common_labels(const Results *results)
         bool shared = true;
         for (guint i = 1; i < results->runs->len; i++) {
             const Run *run = results->runs->pdata[i];
-            shared &=
-                json_equal(value, json_object_get(json_object_get(run->header, "labels"), key));
+            shared &= json_equal(value, json_object_get(run_labels(run), key));
         }
         if (shared)
             json_object_set(common, key, value);

@@ -6,7 +6,7 @@ enum { MOST_SHARDS = 10000 };
 
 static const Json *shard_of(const Run *run)
 {
-    return json_object_get(json_object_get(run->header, "selection"), "shard");
+    return json_object_get(run_selection(run), "shard");
 }
 
 guint shard_index(const Run *run)
@@ -40,8 +40,7 @@ static bool same_split(const Part *a, const Part *b)
 
 static bool same_labels(const Part *a, const Part *b)
 {
-    return json_equal(json_object_get(a->run->header, "labels"),
-                      json_object_get(b->run->header, "labels"));
+    return json_equal(run_labels(a->run), run_labels(b->run));
 }
 
 static bool refuse(const Part *a, const Part *b, const char *why, GError **error)
@@ -158,7 +157,7 @@ Json *shard_merge_header(const GArray *parts)
     json_object_del(json_object_get(header, "selection"), "shard");
     for (guint i = 0; i < parts->len; i++) {
         const Run *run = part_at(parts, i)->run;
-        keep_common(json_object_get(header, "labels"), json_object_get(run->header, "labels"));
+        keep_common(json_object_get(header, "labels"), run_labels(run));
         if (json_is_true(json_object_get(run->header, "dirty")))
             json_object_set_new(header, "dirty", json_true());
         Json *shard = json_pack("{si so}", "shard", shard_index(run), "seconds",

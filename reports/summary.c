@@ -5,7 +5,6 @@
 #include "reports/explain/audit.h"
 #include "reports/explain/coverage.h"
 #include "reports/explain/explain.h"
-#include "reports/explain/indent.h"
 #include "reports/files.h"
 #include "reports/grid.h"
 #include "reports/text.h"
@@ -91,7 +90,7 @@ static void append_failure(const Results *results, const Style *style, const GPt
     const char *log = record_text(json_array_get(json_object_get(record, "logs"), 0), "path");
     if (*log)
         g_string_append_printf(body, "log: %s/%s\n", results->dir, log);
-    indent_append(text, body->str, "      ");
+    text_append_indented(text, body->str, "      ");
     g_string_append_c(text, '\n');
 }
 

@@ -42,6 +42,14 @@ char *text_one_line(const char *text)
     return g_strstrip(g_strdelimit(text_printable(text, -1), "\t\n", ' '));
 }
 
+void text_append_indented(GString *text, const char *lines, const char *indent)
+{
+    g_autofree char *printable = text_printable(lines, -1);
+    g_auto(GStrv) split = g_strsplit(g_strchomp(printable), "\n", -1);
+    for (char **line = split; *line; line++)
+        g_string_append_printf(text, "%s%s\n", **line ? indent : "", *line);
+}
+
 static const char *character_start(const char *place)
 {
     while (((guchar)*place & 0xc0) == 0x80)

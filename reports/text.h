@@ -1,4 +1,4 @@
-/* What programs print, made fit to show. The caller frees each result. */
+/* What programs print, made fit to show. The caller frees each text that is returned. */
 #pragma once
 
 #include <glib.h>
@@ -10,6 +10,9 @@ char *text_printable(const char *bytes, gssize length);
 
 /* The same on one line. */
 char *text_one_line(const char *text);
+
+/* Appends the lines, made printable. Empty ones get no indent. */
+void text_append_indented(GString *text, const char *lines, const char *indent);
 
 /* Valid text within about `most` bytes: the head and the tail, and a note of what is left out. */
 char *text_clip(const char *text, size_t most);

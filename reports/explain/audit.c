@@ -1,7 +1,6 @@
 #include "reports/explain/audit.h"
 
 #include "reports/explain/coverage.h"
-#include "reports/explain/indent.h"
 #include "reports/explain/inquiry.h"
 #include "reports/explain/suggestion.h"
 #include "reports/text.h"
@@ -185,7 +184,7 @@ static Json *judge_gate(const Court *court, const char *name, const Json *rule)
 
 static bool is_partial(const Run *run)
 {
-    const Json *selection = json_object_get(run->header, "selection");
+    const Json *selection = run_selection(run);
     return json_array_size(json_object_get(selection, "only")) > 0 ||
            json_object_get(selection, "named") || coverage_strength(run) > 0;
 }
@@ -261,8 +260,8 @@ static void append_gate(const Json *gate, GString *text)
     g_string_append_printf(line, ": %s\n", record_text(gate, "message"));
     if (*record_text(gate, "fails_when"))
         g_string_append_printf(line, "  fails when: %s\n", record_text(gate, "fails_when"));
-    indent_append(line, record_text(gate, "suggestion"), "  ");
-    indent_append(text, line->str, "  ");
+    text_append_indented(line, record_text(gate, "suggestion"), "  ");
+    text_append_indented(text, line->str, "  ");
 }
 
 void audit_append_text(const Json *audit, GString *text)

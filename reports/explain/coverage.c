@@ -10,14 +10,9 @@
 
 enum { MOST_VALUES_NAMED = 8 };
 
-static const Json *selection_of(const Run *run)
-{
-    return json_object_get(run->header, "selection");
-}
-
 guint coverage_strength(const Run *run)
 {
-    return (guint)CLAMP(record_number(selection_of(run), "cover"), 0, COVER_MOST_STRENGTH);
+    return (guint)CLAMP(record_number(run_selection(run), "cover"), 0, COVER_MOST_STRENGTH);
 }
 
 static bool has_passed(const Entry *entry)
@@ -82,10 +77,10 @@ Json *coverage_achieved(const Results *results)
             continue;
         if (!coverage)
             coverage = json_pack("{si sO? sO?}", "strength", coverage_strength(run), "seed",
-                                 json_object_get(selection_of(run), "seed"), "left_out",
-                                 json_object_get(selection_of(run), "left_out"));
-        add_count(coverage, "planned", record_number(selection_of(run), "combinations"));
-        add_count(coverage, "undecided", record_number(selection_of(run), "undecided"));
+                                 json_object_get(run_selection(run), "seed"), "left_out",
+                                 json_object_get(run_selection(run), "left_out"));
+        add_count(coverage, "planned", record_number(run_selection(run), "combinations"));
+        add_count(coverage, "undecided", record_number(run_selection(run), "undecided"));
         add_count(coverage, "executed", count_held(results, run, was_executed));
         add_count(coverage, "passed", count_held(results, run, has_passed));
     }
@@ -130,8 +125,8 @@ char *coverage_describe(const Json *coverage)
     return g_string_free(line, FALSE);
 }
 
-/* Case to the array of its counting cells (Cell). Those of another suite are passed over. */
-static GHashTable *counting_cells(const Suite *suite, const GPtrArray *ids)
+/* Case to the array of its cells among `ids` (Cell). Those of another suite are passed over. */
+static GHashTable *cells_by_case(const Suite *suite, const GPtrArray *ids)
 {
     GHashTable *by_case =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -160,7 +155,7 @@ static Json *describe_gap(const Cell *gap)
 static bool add_gaps(const Suite *suite, guint strength, const GPtrArray *ids, Json *gaps,
                      GError **error)
 {
-    g_autoptr(GHashTable) by_case = counting_cells(suite, ids);
+    g_autoptr(GHashTable) by_case = cells_by_case(suite, ids);
     for (guint i = 0; i < suite->cases->len; i++) {
         const Case *test = suite->cases->pdata[i];
         g_autoptr(GPtrArray) found =
@@ -175,24 +170,23 @@ static bool add_gaps(const Suite *suite, guint strength, const GPtrArray *ids, J
     return true;
 }
 
-static GPtrArray *counting_ids(const GPtrArray *sources, CoverageCounts counts, void *context)
+static GPtrArray *passing_ids(const GPtrArray *sources)
 {
     GPtrArray *ids = g_ptr_array_new();
     for (guint i = 0; i < sources->len; i++) {
         const Results *results = sources->pdata[i];
         for (guint j = 0; j < results->entries->len; j++) {
             const Entry *entry = results->entries->pdata[j];
-            if (counts(results, entry, context))
+            if (entry->verdict == VERDICT_PASS || entry->verdict == VERDICT_FLAKY)
                 g_ptr_array_add(ids, (char *)entry->id);
         }
     }
     return ids;
 }
 
-Json *coverage_gaps(const GPtrArray *sources, guint strength, CoverageCounts counts, void *context,
-                    GError **error)
+Json *coverage_gaps(const GPtrArray *sources, guint strength, GError **error)
 {
-    g_autoptr(GPtrArray) ids = counting_ids(sources, counts, context);
+    g_autoptr(GPtrArray) ids = passing_ids(sources);
     g_autoptr(Json) gaps = json_object();
     for (guint i = 0; i < sources->len; i++) {
         const Results *results = sources->pdata[i];

@@ -14,9 +14,6 @@ Json *coverage_achieved(const Results *results);
 /* One line on that. The caller frees it. */
 char *coverage_describe(const Json *coverage);
 
-typedef bool (*CoverageCounts)(const Results *results, const Entry *entry, void *context);
-
-/* The combinations that the suite of some run allows and that no counting cell of any run holds,
+/* The combinations that the suite of some run allows and that no passing cell of any run holds,
  * as [{"case", "axes"}]. `sources` holds Results. The caller owns it. */
-Json *coverage_gaps(const GPtrArray *sources, guint strength, CoverageCounts counts, void *context,
-                    GError **error);
+Json *coverage_gaps(const GPtrArray *sources, guint strength, GError **error);

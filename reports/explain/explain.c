@@ -17,7 +17,7 @@ CanRun explain_guess_cells(const Results *results)
     bool partial = results->tally.cells[VERDICT_NOT_RUN] > 0;
     for (guint i = 0; i < results->runs->len; i++) {
         const Run *run = results->runs->pdata[i];
-        const Json *selection = json_object_get(run->header, "selection");
+        const Json *selection = run_selection(run);
         partial |= coverage_strength(run) > 0 || json_object_get(selection, "named") ||
                    run->elsewhere->len > 0;
     }

@@ -1,5 +1,4 @@
 #include "reports/explain/explain.h"
-#include "reports/explain/indent.h"
 #include "reports/text.h"
 
 static bool is_set(const Json *object, const char *key)
@@ -52,7 +51,7 @@ static void append_group(const Json *group, GString *text)
     if (is_set(group, "hidden"))
         g_string_append(body, "the run did not show this failure\n");
     append_doubts(group, body);
-    indent_append(text, body->str, "  ");
+    text_append_indented(text, body->str, "  ");
     /* At the margin, so that it can be pasted as it is. */
     g_autofree char *suggestion = text_printable(record_text(group, "suggestion"), -1);
     g_string_append_printf(text, "%s%s\n", *suggestion ? "\n" : "", suggestion);

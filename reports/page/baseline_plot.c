@@ -87,8 +87,7 @@ static const Entry *entry_of(const Results *results, const Json *row)
     for (guint i = 0; i < results->runs->len; i++) {
         const Run *run = results->runs->pdata[i];
         const Entry *entry = g_hash_table_lookup(run->by_id, record_text(row, "id"));
-        if (entry && (!links_is_ambiguous(results, entry) ||
-                      json_equal(labels, json_object_get(run->header, "labels"))))
+        if (entry && (!results_is_ambiguous(results, entry) || json_equal(labels, run_labels(run))))
             return entry;
     }
     return NULL;

@@ -6,7 +6,7 @@
 #include "reports/shard_merge.h"
 #include "reports/text.h"
 
-enum { MOST_RUNS = 16, MOST_COMPLAINTS = 50, LONGEST_VALUE = 300, COMMIT_DIGITS = 12 };
+enum { MOST_RUNS = 16, MOST_COMPLAINTS = 50, LONGEST_VALUE = 300 };
 
 void headline_add_title(GString *html, const Results *results)
 {
@@ -41,7 +41,7 @@ static void add_labels(GString *html, Json *labels)
 /* A green part must not pass for the whole suite. */
 static void add_selection(GString *html, const Run *run)
 {
-    const Json *selection = json_object_get(run->header, "selection");
+    const Json *selection = run_selection(run);
     if (json_array_size(json_object_get(selection, "only")) > 0) {
         html_add(html, " · only <code>");
         html_add_value(html, json_object_get(selection, "only"), LONGEST_VALUE);

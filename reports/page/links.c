@@ -2,22 +2,12 @@
 
 #include "reports/page/html.h"
 
-bool links_is_ambiguous(const Results *results, const Entry *entry)
-{
-    for (guint i = 0; i < results->runs->len; i++) {
-        const Run *run = results->runs->pdata[i];
-        if (run != entry->run && g_hash_table_contains(run->by_id, entry->id))
-            return true;
-    }
-    return false;
-}
-
 char *links_name(const Results *results, const Entry *entry)
 {
-    if (!links_is_ambiguous(results, entry))
+    if (!results_is_ambiguous(results, entry))
         return g_strdup(entry->id);
     GString *name = g_string_new(entry->id);
-    Json *labels = json_object_get(entry->run->header, "labels"), *value;
+    Json *labels = run_labels(entry->run), *value;
     const char *key;
     json_object_foreach (labels, key, value)
         g_string_append_printf(name, " @%s=%s", key, record_text(labels, key));

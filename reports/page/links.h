@@ -3,9 +3,6 @@
 
 #include "reports/results.h"
 
-/* Whether several of the merged runs have a cell of this id. */
-bool links_is_ambiguous(const Results *results, const Entry *entry);
-
 /* The id, with its run's labels where it is ambiguous. The caller frees it. */
 char *links_name(const Results *results, const Entry *entry);
 

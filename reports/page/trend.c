@@ -57,9 +57,8 @@ static void note_cells(History *history, guint run)
         /* A line keeps today's name, whatever labels the run had then. */
         g_autoptr(Json) record = results_record(pair->old.results, pair->old.entry);
         json_object_del(record, "labels");
-        if (links_is_ambiguous(history->now, pair->new.entry))
-            json_object_set(record, "labels",
-                            json_object_get(pair->new.entry->run->header, "labels"));
+        if (results_is_ambiguous(history->now, pair->new.entry))
+            json_object_set(record, "labels", run_labels(pair->new.entry->run));
         plots_note_timings(history->gallery, record, NULL, run);
     }
 }

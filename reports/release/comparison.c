@@ -18,7 +18,7 @@ static Json *record_of(const Tabulation *tabulation, Side side)
 {
     Json *record = side.entry ? results_record(side.results, side.entry) : NULL;
     if (record && tabulation->several_runs && !json_object_get(record, "labels"))
-        json_object_set(record, "labels", json_object_get(side.entry->run->header, "labels"));
+        json_object_set(record, "labels", run_labels(side.entry->run));
     return record;
 }
 

@@ -4,7 +4,7 @@
 #include "reports/release/timing_table.h"
 #include "reports/text.h"
 
-enum { MOST_LINES = 40, MOST_MINOR_LINES = 8, COMMIT_DIGITS = 12 };
+enum { MOST_LINES = 40, MOST_MINOR_LINES = 8 };
 
 typedef struct {
     const Json *comparison;

@@ -30,11 +30,6 @@ static Rivals *rivals_of(Pairing *pairing, const Entry *entry)
     return rivals;
 }
 
-static Json *labels_of(const Run *run)
-{
-    return json_object_get(run->header, "labels");
-}
-
 static void note_differences(Json *telling, Json *labels, const Json *others)
 {
     const char *key;
@@ -51,8 +46,8 @@ static GArray *gather(const GPtrArray *sources, Json *telling)
         const Results *results = sources->pdata[i];
         Json *first = json_object_get(results_header(sources->pdata[0]), "labels");
         for (guint j = 0; j < results->runs->len; j++) {
-            note_differences(telling, labels_of(results->runs->pdata[j]), first);
-            note_differences(telling, first, labels_of(results->runs->pdata[j]));
+            note_differences(telling, run_labels(results->runs->pdata[j]), first);
+            note_differences(telling, first, run_labels(results->runs->pdata[j]));
         }
         for (guint j = 0; j < results->entries->len; j++)
             g_array_append_vals(sides, &(Side){ results, results->entries->pdata[j] }, 1);
@@ -66,8 +61,8 @@ static size_t agreement(const Pairing *pairing, const Entry *old, const Entry *n
     const char *key;
     Json *unused;
     json_object_foreach (pairing->telling, key, unused)
-        agreed += g_str_equal(record_text(labels_of(old->run), key),
-                              record_text(labels_of(new->run), key));
+        agreed += g_str_equal(record_text(run_labels(old->run), key),
+                              record_text(run_labels(new->run), key));
     return agreed;
 }
 

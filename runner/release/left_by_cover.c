@@ -85,8 +85,8 @@ bool cover_choice_has(const CoverChoice *choice, const char *id)
     for (guint i = 0; twins && i < twins->len; i++) {
         const Witness *twin = twins->pdata[i];
         if (is_of_run(choice, twin) &&
-            (twin->entry || json_equal(json_object_get(twin->record, "labels"),
-                                       json_object_get(choice->run->header, "labels"))))
+            (twin->entry ||
+             json_equal(json_object_get(twin->record, "labels"), run_labels(choice->run))))
             return true;
     }
     return false;

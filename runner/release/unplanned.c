@@ -16,20 +16,15 @@ typedef struct {
     const CoverChoice *choice; /* NULL without --cover */
 } Search;
 
-static const Json *selection_of(const Run *run)
-{
-    return json_object_get(run->header, "selection");
-}
-
 static bool was_covered(const Run *run)
 {
-    return coverage_strength(run) > 0 && !json_object_get(selection_of(run), "named");
+    return coverage_strength(run) > 0 && !json_object_get(run_selection(run), "named");
 }
 
 /* The first releases did not record their selection. */
 static bool may_be_narrowed(const Run *run)
 {
-    const Json *selection = selection_of(run);
+    const Json *selection = run_selection(run);
     return !selection || was_covered(run) ||
            json_array_size(json_object_get(selection, "only")) > 0 ||
            json_is_true(json_object_get(selection, "named"));
@@ -77,8 +72,8 @@ static bool is_accounted_for(const Search *search, const char *id)
     const GPtrArray *twins = g_hash_table_lookup(search->dossier->by_id, id);
     for (guint i = 0; twins && i < twins->len; i++) {
         const Witness *twin = twins->pdata[i];
-        if (twin->entry || json_equal(json_object_get(twin->record, "labels"),
-                                      json_object_get(search->run->header, "labels")))
+        if (twin->entry ||
+            json_equal(json_object_get(twin->record, "labels"), run_labels(search->run)))
             return true;
     }
     return false;
@@ -118,7 +113,7 @@ static bool add_cells(Dossier *dossier, const Run *run, Suite *suite, GError **e
     g_autoptr(GPtrArray) only = g_ptr_array_new();
     size_t index;
     Json *text;
-    json_array_foreach (json_object_get(selection_of(run), "only"), index, text) {
+    json_array_foreach (json_object_get(run_selection(run), "only"), index, text) {
         const char *source = json_is_string(text) ? json_string_value(text) : "";
         const Expr *condition = suite_parse_condition(suite, source, "--only", error);
         if (!condition)

@@ -5,12 +5,6 @@
 
 enum { MOST_NAMED = 6 };
 
-static bool has_passed(const Results *results G_GNUC_UNUSED, const Entry *entry,
-                       void *context G_GNUC_UNUSED)
-{
-    return entry->verdict == VERDICT_PASS || entry->verdict == VERDICT_FLAKY;
-}
-
 /* One machine's `auto` found nothing for an axis, and another's did. */
 static bool stands_in(const Dossier *dossier, const Json *gap)
 {
@@ -112,8 +106,7 @@ void check_coverage(Inquiry *inquiry)
                     "each case has passed with every allowed combination of %u axis value%s",
                     strength, text_plural(strength));
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) gaps =
-        coverage_gaps(inquiry->dossier->sources, strength, has_passed, NULL, &error);
+    g_autoptr(Json) gaps = coverage_gaps(inquiry->dossier->sources, strength, &error);
     if (gaps)
         check_gaps(&check, gaps);
     else

@@ -2,8 +2,6 @@
 #include "reports/release/qualify/inquiry.h"
 #include "reports/shard_merge.h"
 
-enum { COMMIT_DIGITS = 12 };
-
 static void check_shards(Check *check)
 {
     g_autoptr(GError) error = NULL;

@@ -142,7 +142,7 @@ static Json *abridge(Dossier *dossier, const Run *run, const Json *record)
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         json_object_set_nocheck(brief, fields[i], json_object_get(record, fields[i]));
     Json *labels = json_object_get(record, "labels"), *facts = json_object_get(record, "facts");
-    json_object_set(brief, "labels", labels ? labels : json_object_get(run->header, "labels"));
+    json_object_set(brief, "labels", labels ? labels : run_labels(run));
     g_autoptr(GString) text = g_string_new(NULL);
     record_dump_to(text, facts);
     facts = facts ? share(dossier, text->str, facts) : NULL;

@@ -35,14 +35,6 @@ void support_write_json(FILE *file, const Json *qualification)
     fputc('\n', file);
 }
 
-static void append_lines(GString *text, const char *indent, const char *lines)
-{
-    g_autofree char *printable = text_printable(lines, -1);
-    g_auto(GStrv) split = g_strsplit(g_strchomp(printable), "\n", -1);
-    for (char **line = split; *line; line++)
-        g_string_append_printf(text, "%s%s\n", indent, *line);
-}
-
 char *support_console_text(const Json *qualification, const Style *style)
 {
     enum { MOST_REASONS = 20, MOST_CELLS = 5, STATUS_COLUMNS = 18 };
@@ -54,11 +46,11 @@ char *support_console_text(const Json *qualification, const Style *style)
         g_autofree char *reasons = document_reasons(qualification, item, MOST_REASONS, MOST_CELLS);
         style_append(style, text, *reasons ? VERDICT_FAIL : VERDICT_PASS,
                      *reasons ? "NOT MET" : record_text(item, "status"), STATUS_COLUMNS);
-        append_lines(text, "", line);
-        append_lines(text, "    ", reasons);
+        text_append_indented(text, line, "");
+        text_append_indented(text, reasons, "    ");
     }
     json_array_foreach (json_object_get(qualification, "notes"), index, item)
-        append_lines(text, index ? "note: " : "\nnote: ", json_string_value(item));
+        text_append_indented(text, json_string_value(item), index ? "note: " : "\nnote: ");
     g_autofree char *title = document_title(qualification);
     g_string_append_c(text, '\n');
     style_append(style, text, document_is_qualified(qualification) ? VERDICT_PASS : VERDICT_FAIL,

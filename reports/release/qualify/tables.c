@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_CELLS_NAMED = 3, MOST_REFS = 12, COMMIT_DIGITS = 12 };
+enum { MOST_CELLS_NAMED = 3, MOST_REFS = 12 };
 
 /* A row is an object from a column's heading to its text. Takes the text. */
 static void put(Json *row, const char *column, char *taken)

@@ -165,6 +165,13 @@ def test_nothing_in_the_suite_is_run(project, theirs):
     assert "no cell of t has passed with" in try_all(project)["qualify"].stdout
 
 
+@pytest.mark.unsanitized
+def test_a_line_that_memory_cannot_hold_is_not_taken_for_the_end(project, theirs):
+    os.truncate(theirs / "journal.jsonl", 1 << 30)
+    done = project.command("report", "theirs", prefix=["prlimit", f"--as={128 << 20}"])
+    assert done.returncode == 2 and "cannot read theirs/journal.jsonl" in done.stderr
+
+
 def spoil(value, depth, wrong):
     """Puts `wrong` in place of all that lies so deep."""
     if depth == 0:

@@ -32,11 +32,12 @@ static bool take(Cursor *cursor, char sign)
     return found;
 }
 
+/* NUL for one that is left to jansson. */
 static char unescaped(char letter)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     const char *found = strchr(letters, letter);
-    return found ? meanings[found - letters] : '\0';
+    return meanings[found ? (size_t)(found - letters) : strlen(meanings)];
 }
 
 /* From after the opening quote. */
@@ -49,7 +50,9 @@ static const char *read_text(Cursor *cursor)
     for (; *from != '"'; from++, to++) {
         if ((guchar)*from < ' ')
             return NULL;
-        *to = *from == '\\' ? unescaped(*++from) : *from;
+        *to = *from;
+        if (*from == '\\')
+            *to = unescaped(*++from);
         if (!*to)
             return NULL;
     }

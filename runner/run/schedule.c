@@ -1,5 +1,7 @@
 #include "runner/run/schedule.h"
 
+#include <stdbool.h>
+
 /* So that a decision costs the same however long the queue is. */
 enum { LOOK_AHEAD = 256 };
 
@@ -7,6 +9,7 @@ void *schedule_take(Schedule *schedule, Readiness (*readiness)(const void *item,
                     void *context)
 {
     const void *first_short = NULL;
+    bool behind_passed = false;
     GList *link = schedule->waiting.head;
     for (int seen = 0; link && seen < LOOK_AHEAD; link = link->next, seen++) {
         void *item = link->data;
@@ -16,12 +19,15 @@ void *schedule_take(Schedule *schedule, Readiness (*readiness)(const void *item,
             g_queue_delete_link(&schedule->waiting, link);
             return item;
         }
+        behind_passed |= item == schedule->passed;
         if (state != NEEDS_CORES || first_short)
             continue;
         first_short = item;
-        if (schedule->passed != item)
+        /* One that waits for cores and for a device by turns keeps its count. */
+        if (!behind_passed) {
+            schedule->passed = item;
             schedule->passes = 0;
-        schedule->passed = item;
+        }
         if (schedule->passes >= schedule->most_passes)
             return NULL;
     }

@@ -228,7 +228,7 @@ static int run_random_jobs(guint32 seed, bool with_device)
 START_TEST(test_each_try_runs_once_within_the_cores)
 {
     ck_assert_int_le(run_random_jobs((guint32)_i, false), MOST_PASSES);
-    run_random_jobs((guint32)_i, true);
+    ck_assert_int_le(run_random_jobs((guint32)_i, true), MOST_PASSES);
 }
 END_TEST
 

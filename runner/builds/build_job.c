@@ -13,6 +13,7 @@ enum { LOCK_RETRY_MS = 100, MOST_LOG_BYTES = 4 << 20 };
 typedef struct BuildWork {
     const Stacks *stacks;
     BuildCache *cache;
+    char *inputs; /* their digest before the build, if it has a key */
     const char *out_dir;
     BuildDone done;
     void *context;
@@ -52,6 +53,7 @@ static void end_work(BuildJob *job)
     if (work->lock >= 0)
         close(work->lock);
     g_string_free(work->log, TRUE);
+    g_free(work->inputs);
     g_free(work);
 }
 
@@ -122,10 +124,21 @@ static void add_facts(GChecksum *sum, const Cell *values)
     }
 }
 
+static char *digest_inputs(const BuildJob *job, GError **error)
+{
+    g_autoptr(GChecksum) sum = fingerprint_new();
+    Scope scope = setting_scope(job->work->setting);
+    for (guint i = 0; i < job->build->inputs->len; i++) {
+        g_autofree char *input = template_expand(job->build->inputs->pdata[i], &scope, error);
+        if (!input || !fingerprint_add_input(sum, job->values->suite->dir, input, error))
+            return NULL;
+    }
+    return g_strdup(g_checksum_get_string(sum));
+}
+
 static bool add_sources(GChecksum *sum, const BuildJob *job, GError **error)
 {
     const Setting *setting = job->work->setting;
-    Scope scope = setting_scope(setting);
     for (guint i = 0; i < job->build->steps->len; i++) {
         g_auto(GStrv) argv = setting_expand(setting, job->build->steps->pdata[i], error);
         if (!argv)
@@ -133,12 +146,9 @@ static bool add_sources(GChecksum *sum, const BuildJob *job, GError **error)
         fingerprint_add_command(sum, argv, setting);
     }
     fingerprint_add_search_paths(sum, setting->env);
-    for (guint i = 0; i < job->build->inputs->len; i++) {
-        g_autofree char *input = template_expand(job->build->inputs->pdata[i], &scope, error);
-        if (!input || !fingerprint_add_input(sum, job->values->suite->dir, input, error))
-            return false;
-    }
-    return true;
+    job->work->inputs = digest_inputs(job, error);
+    fingerprint_add_text(sum, job->work->inputs);
+    return job->work->inputs != NULL;
 }
 
 /* The folder's name comes from the key, so the key is made with a stand-in for the folder. */
@@ -165,6 +175,16 @@ static bool choose_dir(BuildJob *job, GError **error)
     return true;
 }
 
+/* What was built from inputs that changed meanwhile must not be found under their old key, nor
+ * must what is built from it. */
+static bool keep_for_later_runs(BuildJob *job, GError **error)
+{
+    g_autofree char *inputs = job->key ? digest_inputs(job, NULL) : NULL;
+    if (g_strcmp0(inputs, job->work->inputs) != 0)
+        g_clear_pointer(&job->key, g_free);
+    return !job->key || build_cache_mark_whole(job->dir, job->name, error);
+}
+
 static void run_step(BuildJob *job);
 
 static void on_step_done(Errand *errand, void *context)
@@ -186,7 +206,7 @@ static void run_step(BuildJob *job)
     BuildWork *work = job->work;
     g_autoptr(GError) error = NULL;
     if (work->step == job->build->steps->len) {
-        if (!job->key || build_cache_mark_whole(job->dir, job->name, &error))
+        if (keep_for_later_runs(job, &error))
             finish(job, BUILD_MADE, NULL);
         else
             fail(job, error);

@@ -151,3 +151,20 @@ def test_a_header_that_the_environment_supplies_is_an_input(project):
         project.write("include/deep/status.h", f"#define STATUS {status}\n")
         assert project.run(suite).cell()["ranks"][0]["exit"] == status
     assert "built" not in project.run(suite).stdout
+
+
+def test_an_input_that_changes_during_the_build_is_not_cached_as_it_was(project):
+    """The first build has the input mended under it, as an editor might, and so passes."""
+    project.write("build.sh", 'cd "$1"; [ ! -e mended ] || mv mended check; cp check "$2"\n')
+    suite = """
+        builds:
+          app: {inputs: [check], command: "sh ${suite.dir}/build.sh ${suite.dir} ${build.dir}"}
+          copy: {needs: [app], inputs: [build.sh], command: "cp ${builds.app.dir}/check ."}
+        cases:
+          app: {build: app, command: "sh ${build.dir}/check"}
+          copy: {build: copy, command: "sh ${build.dir}/check"}
+    """
+    project.write("mended", "exit 0\n")
+    for verdict in ("pass", "fail"):
+        project.write("check", "exit 1\n")
+        assert [cell["verdict"] for cell in project.run(suite).cells] == [verdict] * 2

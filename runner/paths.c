@@ -3,6 +3,7 @@
 #include "reports/files.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,10 +22,8 @@ bool path_is_same(const char *a, const char *b)
 bool path_is_within(const char *inner, const char *outer)
 {
     g_autofree char *real_inner = realpath(inner, NULL), *real_outer = realpath(outer, NULL);
-    if (!real_inner || !real_outer || !g_str_has_prefix(real_inner, real_outer))
-        return false;
-    const char *rest = real_inner + strlen(real_outer);
-    return !*rest || *rest == '/' || g_str_equal(real_outer, "/");
+    return real_inner && real_outer &&
+           (path_lies_in(real_inner, real_outer) || g_str_equal(real_outer, "/"));
 }
 
 bool path_write_new(const char *path, const char *text, GError **error)
@@ -37,4 +36,37 @@ bool path_write_new(const char *path, const char *text, GError **error)
     if (!written)
         unlink(path);
     return written;
+}
+
+char *path_below(const char *base, const char *path)
+{
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(base, path, NULL);
+}
+
+static size_t existing_length(const char *path)
+{
+    g_autofree char *head = g_strdup(path);
+    for (char *slash; !g_file_test(head, G_FILE_TEST_EXISTS); *slash = '\0')
+        if (!(slash = strrchr(head, '/')))
+            return 0;
+    return strlen(head);
+}
+
+char **path_matches(const char *path)
+{
+    size_t literal = existing_length(path);
+    g_autoptr(GString) pattern = g_string_new(path);
+    while (literal-- > 0)
+        if (path[literal] != '/' && g_ascii_ispunct(path[literal]))
+            g_string_insert_c(pattern, (gssize)literal, '\\');
+    glob_t matches = { 0 };
+    char **paths = glob(pattern->str, GLOB_BRACE, NULL, &matches) == 0 ? g_strdupv(matches.gl_pathv)
+                                                                       : g_new0(char *, 1);
+    globfree(&matches);
+    return paths;
+}
+
+bool path_lies_in(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
 }

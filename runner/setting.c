@@ -1,8 +1,8 @@
 #include "runner/setting.h"
 
 #include "reports/secrets.h"
-#include "runner/devices/strv.h"
 #include "runner/environments/edits.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "matrix/reader.h"
 #include "reports/files.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 struct InnerCommand {
     GPtrArray *running, *choosing;

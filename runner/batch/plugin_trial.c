@@ -2,8 +2,8 @@
 
 #include "reports/text.h"
 #include "runner/batch/srun.h"
-#include "runner/devices/strv.h"
 #include "runner/stacks/provider.h"
+#include "runner/strv.h"
 #include "runner/supervisor/remove_tree.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Slurm from a login node. Nothing here needs its accounting database. */
 #include "matrix/reader.h"
 #include "runner/batch/scheduler.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "reports/files.h"
 #include "reports/journal.h"
-#include "runner/cases/paths.h"
+#include "runner/paths.h"
 #include "runner/session.h"
 
 #include <errno.h>
@@ -195,7 +195,7 @@ void fingerprint_add_search_paths(GChecksum *sum, char **environment)
 
 bool fingerprint_add_input(GChecksum *sum, const char *base, const char *input, GError **error)
 {
-    g_autofree char *path = paths_below(base, input);
+    g_autofree char *path = path_below(base, input);
     /* glob would take it for one level, and the cache would miss changes below that. */
     if (strstr(input, "**") && access(path, F_OK) != 0) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
@@ -203,7 +203,7 @@ bool fingerprint_add_input(GChecksum *sum, const char *base, const char *input, 
                     input);
         return false;
     }
-    g_auto(GStrv) matches = paths_match(path);
+    g_auto(GStrv) matches = path_matches(path);
     errno = ENOENT;
     return matches[0] ? add_trees(sum, matches, error) : files_fail(error, "find the input", path);
 }

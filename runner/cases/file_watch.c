@@ -1,7 +1,7 @@
 #include "runner/cases/file_watch.h"
 
-#include "runner/cases/paths.h"
 #include "runner/hosts/shared_files.h"
+#include "runner/paths.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -29,9 +29,9 @@ static void let_clock_pass(const struct stat *status)
 FileWatch *file_watch_new(const char *cwd, const char *name)
 {
     FileWatch *watch = g_new0(FileWatch, 1);
-    *watch = (FileWatch){ g_build_filename(cwd, "/", NULL), paths_below(cwd, name),
+    *watch = (FileWatch){ g_build_filename(cwd, "/", NULL), path_below(cwd, name),
                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
-    g_auto(GStrv) paths = paths_match(watch->path);
+    g_auto(GStrv) paths = path_matches(watch->path);
     for (char **path = paths; *path; path++) {
         struct stat *status = g_new0(struct stat, 1);
         if (stat(*path, status) == 0)
@@ -72,7 +72,7 @@ char **file_watch_collect(const FileWatch *watch, char **why)
 {
     /* A rank on another host may have written them. */
     shared_files_refresh(watch->path);
-    g_auto(GStrv) paths = paths_match(watch->path);
+    g_auto(GStrv) paths = path_matches(watch->path);
     const char *path = watch->path, *fault = paths[0] ? NULL : "was not written";
     for (char **next = paths; *next && !fault; next++)
         fault = fault_of(watch, path = *next);

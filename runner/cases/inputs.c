@@ -2,8 +2,8 @@
 
 #include "reports/files.h"
 #include "reports/journal.h"
-#include "runner/cases/paths.h"
-#include "runner/devices/strv.h"
+#include "runner/paths.h"
+#include "runner/strv.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,8 +48,8 @@ static GPtrArray *find_sources(const CaseFile *file, const Setting *setting, GEr
     g_auto(GStrv) names = setting_expand(setting, word, error);
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
     for (char **name = names; name && *name; name++) {
-        g_autofree char *path = paths_below(setting->cell->suite->dir, *name);
-        g_auto(GStrv) matches = paths_match(path);
+        g_autofree char *path = path_below(setting->cell->suite->dir, *name);
+        g_auto(GStrv) matches = path_matches(path);
         if (!**name || !matches[0] || strstr(*name, "**")) {
             fail_at(error, file->from->position, "there is no file '%s' to copy into the cell%s",
                     **name ? path : "",

@@ -3,7 +3,7 @@
 #include "runner/cell/conclude.h"
 #include "runner/cell/launch_words.h"
 #include "runner/cell/layout.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 static PlacementContext context_of(const Booking *booking)
 {

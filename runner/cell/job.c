@@ -4,11 +4,11 @@
 #include "runner/batch/step_watch.h"
 #include "runner/cell/claims.h"
 #include "runner/cell/outcome.h"
-#include "runner/devices/strv.h"
 #include "runner/evidence/protocol.h"
 #include "runner/hosts/demand.h"
 #include "runner/hosts/hosts.h"
 #include "runner/hosts/outposts.h"
+#include "runner/strv.h"
 
 static void on_line(int rank, const char *line, size_t length, void *context)
 {

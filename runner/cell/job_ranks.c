@@ -2,8 +2,8 @@
 #include "runner/batch/step_watch.h"
 #include "runner/cell/job.h"
 #include "runner/cell/outcome.h"
-#include "runner/devices/strv.h"
 #include "runner/hosts/outposts.h"
+#include "runner/strv.h"
 
 #include <glib-unix.h>
 

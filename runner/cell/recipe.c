@@ -6,7 +6,8 @@
 #include "runner/cell/launch_words.h"
 #include "runner/containers/container.h"
 #include "runner/containers/variables.h"
-#include "runner/devices/strv.h"
+#include "runner/paths.h"
+#include "runner/strv.h"
 
 enum { LAUNCHER = -1 };
 
@@ -123,8 +124,7 @@ static bool settle_program_and_cwd(Recipe *recipe, GError **error)
     g_autofree char *cwd = cell->test->cwd ? template_expand(cell->test->cwd, &scope, error)
                                            : g_strdup(recipe->work_dir);
     if (cwd)
-        recipe->cwd =
-            g_path_is_absolute(cwd) ? g_strdup(cwd) : g_build_filename(cell->suite->dir, cwd, NULL);
+        recipe->cwd = path_below(cell->suite->dir, cwd);
     return cwd != NULL;
 }
 

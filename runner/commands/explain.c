@@ -2,8 +2,8 @@
 #include "reports/explain/coverage.h"
 #include "reports/text.h"
 #include "runner/commands/selection.h"
-#include "runner/devices/strv.h"
 #include "runner/explain/further.h"
+#include "runner/strv.h"
 
 enum { DEFAULT_BUDGET = 200, MOST_BUDGET = 1000 * 1000 };
 

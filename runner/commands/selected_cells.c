@@ -9,7 +9,7 @@
 #include "reports/text.h"
 #include "runner/commands/covering.h"
 #include "runner/commands/selection.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <stdio.h>
 #include <unistd.h>

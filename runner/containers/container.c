@@ -5,8 +5,9 @@
 #include "runner/containers/kit.h"
 #include "runner/containers/porter.h"
 #include "runner/containers/variables.h"
-#include "runner/devices/strv.h"
 #include "runner/launchers/launcher.h"
+#include "runner/paths.h"
+#include "runner/strv.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "runner/containers/engines.h"
 
-#include "runner/devices/strv.h"
 #include "runner/launchers/launcher.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

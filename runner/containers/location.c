@@ -1,8 +1,7 @@
 #include "runner/containers/location.h"
 
-#include "runner/cases/paths.h"
-#include "runner/devices/strv.h"
 #include "runner/paths.h"
+#include "runner/strv.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@ static bool lack(GError **error, const char *what, const char *name)
 
 static char *from_suite(Arena *arena, const Suite *suite, const char *path)
 {
-    g_autofree char *whole = paths_below(suite->dir, path);
+    g_autofree char *whole = path_below(suite->dir, path);
     return arena_own(arena, path_real_or_given(whole), g_free);
 }
 

@@ -1,7 +1,7 @@
 #include "runner/containers/look.h"
 
 #include "runner/containers/questions.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

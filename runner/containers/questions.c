@@ -2,9 +2,9 @@
 
 #include "runner/devices/cuda_toolkits.h"
 #include "runner/devices/opencl_drivers.h"
-#include "runner/devices/strv.h"
 #include "runner/session.h"
 #include "runner/stacks/mpi_installs.h"
+#include "runner/strv.h"
 
 #include <stdlib.h>
 

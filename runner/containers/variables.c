@@ -1,5 +1,7 @@
 #include "runner/containers/variables.h"
 
+#include "runner/paths.h"
+
 #include <string.h>
 
 static const char *const host_only[] = {
@@ -19,11 +21,6 @@ static bool is_among(const char *name, const char *const *patterns, size_t count
         if (g_pattern_match_simple(patterns[i], name))
             return true;
     return false;
-}
-
-bool path_lies_in(const char *path, const char *folder)
-{
-    return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
 }
 
 static bool is_seen_inside(const char *value, char *const *shared)

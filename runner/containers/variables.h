@@ -2,10 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
-
-/* By their spelling alone. A folder lies in itself. */
-bool path_lies_in(const char *path, const char *folder);
 
 /* The image's own variables, and those of the host that mean the same in the image: none that
  * names a file outside the `shared` folders, a compiler or a locale. The caller frees them. */

@@ -1,6 +1,6 @@
 #include "runner/devices/device.h"
 
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@ devices_dep = declare_dependency(
     'lease/queue.c',
     'lease/table.c',
     'opencl_drivers.c',
-    'strv.c',
+    '../strv.c',
     include_directories: root_include,
     dependencies: [glib, jansson]),
   include_directories: root_include,

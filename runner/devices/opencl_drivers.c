@@ -1,7 +1,7 @@
 #include "runner/devices/opencl_drivers.h"
 
 #include "runner/devices/device.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <errno.h>
 #include <string.h>

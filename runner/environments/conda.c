@@ -3,9 +3,9 @@
 #include "matrix/words.h"
 #include "reports/files.h"
 #include "runner/builds/fingerprint.h"
-#include "runner/devices/strv.h"
 #include "runner/launchers/launcher.h"
 #include "runner/process/errand.h"
+#include "runner/strv.h"
 #include "runner/supervisor/remove_tree.h"
 
 #include <fcntl.h>

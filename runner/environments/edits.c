@@ -1,6 +1,6 @@
 #include "runner/environments/edits.h"
 
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #include "matrix/words.h"
 #include "reports/secrets.h"
 #include "reports/text.h"
-#include "runner/cases/paths.h"
 #include "runner/environments/conda.h"
 #include "runner/environments/edits.h"
+#include "runner/paths.h"
 
 #include <string.h>
 
@@ -107,7 +107,7 @@ static char *from_suite(const Writing *writing, const char *path)
 {
     if (g_str_has_prefix(path, "~/"))
         return g_build_filename(g_get_home_dir(), path + 1, NULL);
-    return paths_below(writing->suite_dir, path);
+    return path_below(writing->suite_dir, path);
 }
 
 static bool write_modules(const Writing *writing, GError **error G_GNUC_UNUSED)

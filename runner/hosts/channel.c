@@ -1,8 +1,8 @@
 #include "runner/hosts/channel.h"
 
 #include "reports/files.h"
-#include "runner/devices/strv.h"
 #include "runner/hosts/outbox.h"
+#include "runner/strv.h"
 
 #include <errno.h>
 #include <glib-unix.h>

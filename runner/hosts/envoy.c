@@ -4,10 +4,10 @@
 #include "matrix/words.h"
 #include "reports/files.h"
 #include "reports/text.h"
-#include "runner/devices/strv.h"
 #include "runner/evidence/cores.h"
 #include "runner/evidence/protocol.h"
 #include "runner/process/tap.h"
+#include "runner/strv.h"
 
 #include <sys/socket.h>
 

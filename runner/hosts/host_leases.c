@@ -1,8 +1,8 @@
 #include "runner/hosts/host_leases.h"
 
-#include "runner/devices/strv.h"
 #include "runner/hosts/envoy.h"
 #include "runner/hosts/inventory.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

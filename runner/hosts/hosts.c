@@ -1,11 +1,11 @@
 #include "runner/hosts/hosts.h"
 
 #include "reports/text.h"
-#include "runner/devices/strv.h"
 #include "runner/hosts/envoy.h"
 #include "runner/hosts/inventory.h"
 #include "runner/hosts/requisites.h"
 #include "runner/stacks/provider.h"
+#include "runner/strv.h"
 
 const char *host_own_name(const Host *host)
 {

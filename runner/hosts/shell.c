@@ -1,10 +1,10 @@
 /* The hosts that the suite lists, reached through ssh or the like. */
 #include "matrix/words.h"
 #include "reports/files.h"
-#include "runner/cases/paths.h"
 #include "runner/hosts/hostfile.h"
 #include "runner/hosts/reach.h"
 #include "runner/hosts/relay.h"
+#include "runner/paths.h"
 
 #include <ifaddrs.h>
 #include <netdb.h>
@@ -27,7 +27,7 @@ static bool read_hostfile(const Stacks *stacks, GArray *listed, GError **error)
     if (given && !*given)
         return true;
     const char *path =
-        given ? arena_own(suite->arena, paths_below(suite->dir, given), g_free) : NULL;
+        given ? arena_own(suite->arena, path_below(suite->dir, given), g_free) : NULL;
     if (!path || !g_file_get_contents(path, &text, NULL, &failure))
         return fail_at(error, suite->hosts.file->position, "%s", failure->message);
     return listed_hosts_add_file(listed, text, path, error);
@@ -106,7 +106,7 @@ static bool add_shell(const Stacks *stacks, GPtrArray *words, GError **error)
     g_auto(GStrv) given = setting_expand(setting, shell, error);
     for (char **word = given; word && *word; word++)
         g_ptr_array_add(words, word == given && strchr(*word, '/')
-                                   ? paths_below(stacks->suite->dir, *word)
+                                   ? path_below(stacks->suite->dir, *word)
                                    : g_strdup(*word));
     return given != NULL;
 }

@@ -4,10 +4,10 @@
 #include "matrix/gates.h"
 #include "matrix/names.h"
 #include "runner/builds/builds.h"
-#include "runner/cases/paths.h"
 #include "runner/import/discovered_suite.h"
 #include "runner/import/drafting.h"
 #include "runner/import/importer.h"
+#include "runner/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -177,7 +177,7 @@ static Foreign *read_tests(const Search *search, const Source *source, GError **
                                    : NULL;
     if (!written)
         return NULL;
-    g_autofree char *dir = paths_below(stacks->suite->dir, written);
+    g_autofree char *dir = path_below(stacks->suite->dir, written);
     const Axis *gpu = suite_axis(stacks->suite, "gpu");
     g_autoptr(Foreign) foreign = foreign_new(setting->env);
     foreign->unwraps = discovered_unwraps(stacks->suite, parent);

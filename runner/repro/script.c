@@ -6,7 +6,7 @@
 #include "reports/secrets.h"
 #include "reports/text.h"
 #include "runner/cell/launch_words.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #include "matrix/words.h"
 #include "reports/secrets.h"
 #include "runner/builds/fingerprint.h"
-#include "runner/devices/strv.h"
 #include "runner/launchers/launcher.h"
+#include "runner/strv.h"
 #include "runner/supervisor/remove_tree.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "runner/stacks/entering.h"
 
 #include "reports/secrets.h"
-#include "runner/devices/strv.h"
 #include "runner/environments/edits.h"
 #include "runner/environments/script.h"
+#include "runner/strv.h"
 
 /* Spack and Lmod can take long on a shared file system. */
 enum { TIMEOUT_FACTOR = 4, MOST_AT_ONCE = 8 };

@@ -1,8 +1,8 @@
 #include "runner/containers/look.h"
-#include "runner/devices/strv.h"
 #include "runner/stacks/entering.h"
 #include "runner/stacks/mpi_installs.h"
 #include "runner/stacks/mpi_library.h"
+#include "runner/strv.h"
 
 #include <stdlib.h>
 #include <string.h>

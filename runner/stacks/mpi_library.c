@@ -2,7 +2,7 @@
 
 #include "matrix/words.h"
 #include "runner/builds/fingerprint.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <stdio.h>
 #include <string.h>

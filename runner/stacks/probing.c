@@ -1,8 +1,8 @@
 #include "matrix/version.h"
-#include "runner/cases/paths.h"
 #include "runner/containers/look.h"
-#include "runner/devices/strv.h"
+#include "runner/paths.h"
 #include "runner/stacks/provider.h"
+#include "runner/strv.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -27,7 +27,7 @@ char **probing_resolve(Probing *probing, const Command *command, GError **error)
         return NULL;
     const char *name = words[0] ? words[0] : "";
     g_autofree char *given =
-        strchr(name, '/') ? paths_below(probing->stacks->suite->dir, name) : g_strdup(name);
+        strchr(name, '/') ? path_below(probing->stacks->suite->dir, name) : g_strdup(name);
     char *program = look_for(probing, WORDS("program", given));
     if (!program) {
         g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT, "there is no program '%s'", given);

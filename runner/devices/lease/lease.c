@@ -1,7 +1,7 @@
 #include "runner/devices/lease.h"
 
 #include "runner/devices/lease/table.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <pwd.h>
 #include <unistd.h>

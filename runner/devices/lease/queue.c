@@ -1,6 +1,6 @@
 #include "runner/devices/lease/queue.h"
 
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 typedef struct {
     unsigned users;

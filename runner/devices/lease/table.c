@@ -1,7 +1,7 @@
 #include "runner/devices/lease/table.h"
 
 #include "runner/devices/device.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <errno.h>
 #include <fcntl.h>

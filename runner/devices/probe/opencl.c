@@ -1,7 +1,7 @@
 /* The devices behind the ICD loader, numbered through all of its platforms in turn. */
 #include "runner/devices/opencl_drivers.h"
 #include "runner/devices/probe/nvml.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

@@ -11,7 +11,7 @@
 #include "runner/devices/discovery.h"
 #include "runner/devices/lease_command.h"
 #include "runner/devices/opencl_drivers.h"
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 #include <stdio.h>
 #include <stdlib.h>

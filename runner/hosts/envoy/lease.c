@@ -1,8 +1,8 @@
 /* A cell's lease on this host's devices, in the same queue as everyone else's here. */
 #include "runner/devices/lease.h"
 
-#include "runner/devices/strv.h"
 #include "runner/hosts/envoy/office.h"
+#include "runner/strv.h"
 
 enum { NEIGHBOUR_POLL_MS = 250 };
 

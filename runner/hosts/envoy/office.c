@@ -2,12 +2,12 @@
 
 #include "config.h"
 #include "reports/files.h"
-#include "runner/devices/strv.h"
 #include "runner/evidence/cores.h"
 #include "runner/evidence/protocol.h"
 #include "runner/hosts/envoy.h"
 #include "runner/hosts/shared_files.h"
 #include "runner/placement/core_pool.h"
+#include "runner/strv.h"
 #include "runner/supervisor/remove_tree.h"
 
 #include <errno.h>

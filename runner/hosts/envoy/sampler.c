@@ -1,9 +1,9 @@
 /* The stacks of a cell's ranks on this host. Process ids mean nothing elsewhere, so each sampled
  * process is marked with its rank here. */
-#include "runner/devices/strv.h"
 #include "runner/evidence/evidence.h"
 #include "runner/evidence/notes.h"
 #include "runner/hosts/envoy/visit.h"
+#include "runner/strv.h"
 
 static GArray *top_pids(const Visit *visit)
 {

@@ -1,8 +1,8 @@
 /* A command that runs under one of the envoy's keepers: a launcher's daemon, a probe, a load. */
-#include "runner/devices/strv.h"
 #include "runner/hosts/envoy/office.h"
 #include "runner/hosts/envoy/visit.h"
 #include "runner/process/tap.h"
+#include "runner/strv.h"
 
 typedef struct {
     Process *process;

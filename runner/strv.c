@@ -1,4 +1,4 @@
-#include "runner/devices/strv.h"
+#include "runner/strv.h"
 
 json_t *strv_to_json(char *const *strings)
 {

@@ -98,8 +98,7 @@ void journal_add(Journal *journal, const char *event, Json *fields)
     if (fields)
         json_object_update(line, fields);
     secrets_mask_json(line);
-    g_autofree char *text = record_dump(line);
-    g_string_append(journal->queued, text);
+    record_dump_to(journal->queued, line);
     g_string_append_c(journal->queued, '\n');
     if (journal->queued->len > MOST_QUEUED_BYTES)
         journal_flush(journal, NULL);

@@ -14,7 +14,9 @@ static char *run(const Controller *controller, char **argv, Purpose purpose, GEr
 {
     g_auto(GStrv) words = argv;
     g_auto(GStrv) env = controller->scheduler->environment(controller->session->environment);
-    ErrandSpec spec = { words, env, .timeout = COMMAND_SECONDS, .most_bytes = MOST_ANSWER_BYTES };
+    /* The whole command line would hide what was said. */
+    ErrandSpec spec = { words, env, .timeout = COMMAND_SECONDS, .most_bytes = MOST_ANSWER_BYTES,
+                        .title = words[0] };
     g_autoptr(Errand) errand = errand_start(controller->session->keepers, &spec, NULL, NULL);
     while (!errand->finished && (purpose == ORDER || !controller->signal || !*controller->signal))
         g_main_context_iteration(NULL, TRUE);
@@ -23,9 +25,6 @@ static char *run(const Controller *controller, char **argv, Purpose purpose, GEr
 
     bool cut_short = !errand->finished || errand->timed_out ||
                      (!errand->ending.start_error && ending_exit(&errand->ending) < 0);
-    /* The whole command line would hide what was said. */
-    g_free(errand->command);
-    errand->command = g_strdup(words[0]);
     g_autofree char *failure = errand_describe_failure(errand);
     g_set_error_literal(error, BATCH_REFUSAL,
                         (int)(cut_short ? REFUSAL_UNREACHABLE

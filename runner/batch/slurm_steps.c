@@ -67,7 +67,7 @@ static bool attend(const Stacks *stacks, const Host *host, char *const *argv, GP
     return true;
 }
 
-static void escort(const Booking *booking, const char *scratch G_GNUC_UNUSED, GPtrArray *words)
+static void escort(const Booking *booking, GPtrArray *words)
 {
     Step step = { booking->id, "none", 1, host_share_part(booking->share, 0)->host->name };
     srun_add_words(&step, booking->stacks->session->environment, words);
@@ -114,7 +114,7 @@ static bool launch_in_place(const Booking *booking, const char *scratch, GPtrArr
         return false;
     }
     g_autoptr(GPtrArray) before = g_ptr_array_new();
-    reach_shell.escort(booking, scratch, before);
+    reach_shell.escort(booking, before);
     for (guint i = 0; i < before->len; i++)
         g_ptr_array_insert(words, (gint)i, before->pdata[i]);
     return true;

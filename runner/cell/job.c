@@ -142,7 +142,7 @@ static char **top_command(const Job *job)
     if (!job->escorted)
         return recipe->wrapped ? recipe_launcher_command(recipe) : g_strdupv(recipe->command);
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    stacks->hosts->reach->escort(recipe->booking, recipe->scratch, words);
+    stacks->hosts->reach->escort(recipe->booking, words);
     recipe_add_wrapper(recipe, "RANKGRID_RANK", words);
     return strv_from_array(words);
 }

@@ -27,11 +27,10 @@ static void start(Opening *opening, char *const *argv, const char *title)
 {
     ErrandSpec spec = { .argv = argv,
                         .env = opening->session->environment,
-                        .timeout = probe_timeout() * TIMEOUT_FACTOR };
+                        .timeout = probe_timeout() * TIMEOUT_FACTOR,
+                        .title = title };
     g_clear_pointer(&opening->errand, errand_free);
     opening->errand = errand_start(opening->session->keepers, &spec, NULL, NULL);
-    g_free(opening->errand->command);
-    opening->errand->command = g_strdup(title);
 }
 
 static const char *last_line(GString *text)

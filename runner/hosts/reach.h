@@ -13,7 +13,7 @@ typedef struct Reach {
                    GError **error);
     /* Appends the words that, put before a program, run it once on the one host of the booking's
      * share, in the caller's environment. For a cell that has no launcher. */
-    void (*escort)(const Booking *booking, const char *scratch, GPtrArray *words);
+    void (*escort)(const Booking *booking, GPtrArray *words);
     /* Why a stack cannot be launched this way, or NULL. May be NULL. */
     const char *(*lack)(const Stack *mpi);
     /* Appends the words that start the booking's ranks where host_share_locate has them, and the

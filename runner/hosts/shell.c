@@ -125,7 +125,7 @@ static bool attend(const Stacks *stacks, const Host *host, char *const *argv, GP
     return true;
 }
 
-static void escort(const Booking *booking, const char *scratch G_GNUC_UNUSED, GPtrArray *words)
+static void escort(const Booking *booking, GPtrArray *words)
 {
     relay_add_words(booking->stacks->session, host_share_part(booking->share, 0)->host,
                     booking->share, words);

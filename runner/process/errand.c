@@ -76,7 +76,8 @@ Errand *errand_start(Keepers *keepers, const ErrandSpec *spec, ErrandDone done, 
 {
     Errand *errand = g_new0(Errand, 1);
     ErrandState *state = g_new0(ErrandState, 1);
-    *errand = (Errand){ .command = words_join((const char *const *)spec->argv),
+    *errand = (Errand){ .command = spec->title ? g_strdup(spec->title)
+                                               : words_join((const char *const *)spec->argv),
                         .out = g_string_new(NULL),
                         .err = g_string_new(NULL),
                         .state = state };

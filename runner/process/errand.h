@@ -16,10 +16,11 @@ typedef struct {
     size_t most_bytes;  /* of each stream; beyond it the middle is dropped. 0: 1 MiB */
     const GArray *held_fds;
     const cpu_set_t *cpus;
+    const char *title; /* what messages call it; NULL for the command as one would type it */
 } ErrandSpec;
 
 struct Errand {
-    char *command; /* as one would type it */
+    char *command; /* or its title */
     bool finished;
     bool timed_out;
     Ending ending;

@@ -114,16 +114,14 @@ Errand *asking_start(const Session *session, const Question *question)
     }
     launcher_add_all(words, question->argv);
     g_auto(GStrv) argv = strv_from_array(words);
+    g_autofree char *typed = words_join((const char *const *)question->argv);
     ErrandSpec spec = { .argv = argv,
                         .env = question->env,
                         .cwd = question->cwd,
                         .timeout = question->timeout > 0 ? question->timeout : probe_timeout(),
-                        .most_bytes = question->most_bytes };
-    Errand *errand = errand_start(session->keepers, &spec, memo ? on_answer : NULL, memo);
-    g_free(errand->command);
-    errand->command = question->title ? g_strdup(question->title)
-                                      : words_join((const char *const *)question->argv);
-    return errand;
+                        .most_bytes = question->most_bytes,
+                        .title = question->title ? question->title : typed };
+    return errand_start(session->keepers, &spec, memo ? on_answer : NULL, memo);
 }
 
 void asking_forget(const Session *session)

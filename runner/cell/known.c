@@ -72,7 +72,9 @@ const Known *known_apply(Judgement *judgement, const GPtrArray *entries, const G
         }
         g_string_printf(message, "known failure %s", known->citation.name);
         citation_append(&known->citation, message);
-        g_string_append_printf(message, "; %s", judgement->message);
+        /* The entry that `explain` suggests has the message for its reason. */
+        if (g_strcmp0(known->citation.reason, judgement->message) != 0)
+            g_string_append_printf(message, "; %s", judgement->message);
         judgement_set(judgement, VERDICT_XFAIL, judgement->cause, g_string_free(message, FALSE));
         return known;
     }

@@ -103,8 +103,8 @@ static bool launch(const Booking *booking, const char *scratch, GPtrArray *words
 }
 
 /* A launcher that rankgrid cannot send to other nodes is itself run on the cell's one node. */
-static bool launch_in_place(const Booking *booking, const char *scratch, GPtrArray *words,
-                            GPtrArray *settings G_GNUC_UNUSED, GError **error)
+static bool launch_in_place(const Booking *booking, const char *scratch G_GNUC_UNUSED,
+                            GPtrArray *words, GPtrArray *settings G_GNUC_UNUSED, GError **error)
 {
     if (booking->share->parts->len > 1) {
         g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT,

@@ -16,6 +16,8 @@ static const struct {
 } rows[] = {
     { "reason: why, ticket: T-1", VERDICT_FAIL, CAUSE_EXIT, VERDICT_XFAIL,
       "known failure known-1: why (T-1); it broke" },
+    { "reason: it broke, ticket: T-1", VERDICT_FAIL, CAUSE_EXIT, VERDICT_XFAIL,
+      "known failure known-1: it broke (T-1)" },
     { "reason: why", VERDICT_PASS, CAUSE_NONE, VERDICT_XPASS, "passed, but is listed" },
     { "intermittent: true", VERDICT_PASS, CAUSE_NONE, VERDICT_PASS },
     { "intermittent: true", VERDICT_FAIL, CAUSE_EXIT, VERDICT_XFAIL },
@@ -53,6 +55,8 @@ START_TEST(test_verdict)
     ck_assert_int_eq(applied != NULL, rows[_i].before != rows[_i].after);
     if (rows[_i].message)
         assert_holds(judgement.message, rows[_i].message);
+    const char *said = strstr(judgement.message, "it broke");
+    ck_assert(!said || !strstr(said + 1, "it broke"));
 }
 END_TEST
 

@@ -106,7 +106,7 @@ char *files_excerpt(const char *path, size_t most)
     return g_string_free(text, FALSE);
 }
 
-bool files_copy(const char *from, const char *to, GError **error)
+static bool copy(const char *from, const char *to, mode_t mode, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(to);
     if (g_mkdir_with_parents(parent, 0777) != 0)
@@ -114,7 +114,7 @@ bool files_copy(const char *from, const char *to, GError **error)
     int source = open(from, O_RDONLY | O_CLOEXEC);
     if (source < 0)
         return files_fail(error, "read", from);
-    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode);
     char block[1 << 16];
     ssize_t count = -1;
     while (target >= 0 && (count = read(source, block, sizeof block)) > 0 &&
@@ -122,7 +122,22 @@ bool files_copy(const char *from, const char *to, GError **error)
         continue;
     bool copied = count == 0 || files_fail(error, "copy to", to);
     close(source);
-    if (target >= 0)
-        close(target);
+    /* NFS may tell of a full disk only now. */
+    if (target >= 0 && close(target) != 0 && copied)
+        return files_fail(error, "copy to", to);
+    return copied;
+}
+
+bool files_copy(const char *from, const char *to, GError **error)
+{
+    return copy(from, to, 0666, error);
+}
+
+bool files_copy_private(const char *from, const char *to, GError **error)
+{
+    unlink(to);
+    bool copied = copy(from, to, 0600, error);
+    if (!copied)
+        unlink(to);
     return copied;
 }

@@ -24,6 +24,9 @@ bool files_write_all(int fd, const void *bytes, size_t length);
 
 /* Makes the target's folder if need be. */
 bool files_copy(const char *from, const char *to, GError **error);
+/* For a core, which holds a program's secrets: only the user can read the copy. A failure leaves
+ * none. */
+bool files_copy_private(const char *from, const char *to, GError **error);
 
 /* A file that is written under a temporary name, so that it is whole or not there. */
 typedef struct {

@@ -102,25 +102,14 @@ char *core_find(const CorePolicy *policy, const char *cwd, pid_t pid, gint64 sin
     return path;
 }
 
-/* A core holds the program's secrets, so the copy is made private before it is filled. */
-static bool copy_core(const char *from, const char *to)
-{
-    unlink(to);
-    int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool copied = fd >= 0 && close(fd) == 0 && files_copy(from, to, NULL);
-    if (!copied)
-        unlink(to);
-    return copied;
-}
-
 bool core_keep(const char *path, const char *destination, guint64 *budget)
 {
     g_autofree char *folder = g_path_get_dirname(destination);
     struct stat file;
-    bool kept =
-        stat(path, &file) == 0 && (guint64)file.st_size <= *budget &&
-        g_mkdir_with_parents(folder, 0777) == 0 &&
-        (rename(path, destination) == 0 || (errno == EXDEV && copy_core(path, destination)));
+    bool kept = stat(path, &file) == 0 && (guint64)file.st_size <= *budget &&
+                g_mkdir_with_parents(folder, 0777) == 0 &&
+                (rename(path, destination) == 0 ||
+                 (errno == EXDEV && files_copy_private(path, destination, NULL)));
     if (kept)
         *budget -= (guint64)file.st_size;
     if (!kept || !g_str_equal(path, destination))

@@ -67,15 +67,6 @@ int by_hand_shell(const Recipe *recipe, GError **error)
                         (char *[]){ (char *)(shell && *shell ? shell : "sh"), NULL }, error);
 }
 
-/* A core holds all of a process's memory, so its copy is private too. */
-static bool copy_core(const char *core, const char *copy, GError **error)
-{
-    mode_t usual_umask = umask(S_IRWXG | S_IRWXO);
-    bool copied = link(core, copy) == 0 || files_copy(core, copy, error);
-    umask(usual_umask);
-    return copied;
-}
-
 int by_hand_core(const Recipe *recipe, int rank, const char *core, GError **error)
 {
     g_auto(GStrv) command = NULL;
@@ -92,7 +83,7 @@ int by_hand_core(const Recipe *recipe, int rank, const char *core, GError **erro
                                    : session_find_program(setting->env, recipe->program);
     /* A container sees the cell's folder, but maybe not the recorded one. */
     g_autofree char *copy = g_build_filename(recipe->work_dir, "core", NULL);
-    if (recipe->container && !copy_core(core, copy, error))
+    if (recipe->container && link(core, copy) != 0 && !files_copy_private(core, copy, error))
         return -1;
     char *argv[] = { "gdb",       "-q",     "-ex",
                      "backtrace", "--core", recipe->container ? copy : (char *)core,

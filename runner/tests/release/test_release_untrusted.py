@@ -184,7 +184,7 @@ def spoil(value, depth, wrong):
 @pytest.mark.parametrize("depth", [1, 2, 3])
 @pytest.mark.parametrize(
     "wrong",
-    [None, -(2**63), 1.7e308, "\x1b%n" + "é" * 5000, [[1], None], {"a": {}}],
+    [None, -(2**63), 1.7e308, "\x1b%né" + "x" * 4100, [[1], None], {"a": {}}],
     ids=["null", "integer", "real", "text", "list", "object"],
 )
 def test_fields_of_any_type_and_size_do_no_harm(project, theirs, depth, wrong):

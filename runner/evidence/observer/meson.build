@@ -7,8 +7,10 @@ observer = shared_module('rankgrid-observer',
   c_args: ['-g0', '-include', meson.current_source_dir() / 'old_glibc.h'],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,defs', '-Wl,-Bsymbolic',
-              # An older glibc has in these what a newer one has in libc.
-              '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state'],
+              # Each segment costs every process that loads it a mapping and its page faults.
+              '-Wl,-z,noseparate-code', '-Wl,-z,norelro',
+              # An older glibc has in this what a newer one has in libc.
+              '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state'],
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
   install: true,
   install_dir: helper_dir)

@@ -14,6 +14,11 @@ typedef struct {
     void *argument;
 } ThreadStart;
 
+/* Before glibc 2.34 these are in libpthread, which is not loaded for them: every process would pay
+ * for it. */
+#pragma weak pthread_key_create
+#pragma weak pthread_setspecific
+
 static bool started;
 static pthread_key_t release_key;
 static THREAD_LOCAL char *own_stack;
@@ -56,7 +61,7 @@ void signal_stacks_start(void)
     /* These tools keep their own account of stacks, and report an overflow themselves. */
     if (observer.under_sanitizer || observer.under_valgrind)
         return;
-    started = pthread_key_create(&release_key, release_stack) == 0;
+    started = pthread_key_create && pthread_key_create(&release_key, release_stack) == 0;
     stack_t current;
     if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
         return;
@@ -86,6 +91,8 @@ int create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*r
 {
     static void *cache;
     __typeof__(create_thread) *next = next_definition(&cache, "pthread_create");
+    if (!next)
+        return EAGAIN;
     char *stack = started ? map_stack() : NULL;
     if (!stack)
         return next(thread, attributes, routine, argument);

@@ -22,8 +22,8 @@ if have_pytest
 
   # The tests build these in many ways. Meson compiles them only so that they are linted.
   faulty_programs = files('programs/crashes.c', 'programs/leaves_memory.c',
-    'programs/memory_errors.c', 'programs/no_tracing.c', 'programs/stand_in_cuda.c',
-    'programs/waits.c')
+    'programs/memory_errors.c', 'programs/no_tracing.c', 'programs/overflows.c',
+    'programs/stand_in_cuda.c', 'programs/waits.c')
   faulty_programs_mpi = dependency('ompi-c', 'mpich', required: false, include_type: 'system')
   if faulty_programs_mpi.found()
     faulty_programs += files('programs/mpi_faults.c')

@@ -19,7 +19,7 @@ from evidence_rig import (
     need_core_files,
     observe,
 )
-from stacks import need_programs
+from stacks import conda_stack, need_programs
 
 FAULT = f"store (crashes.c:{line_of('crashes.c', 'the fault')})"
 
@@ -248,3 +248,17 @@ def test_core_from_a_stand_in_for_systemd_that_files_it_late(tmp_path: Path) -> 
     assert (cell.folder / "cell" / "rank-0.core").exists()
     asked = (cell.folder / "cwd" / "asked").read_text()
     assert re.fullmatch(r"--no-pager --since=@\d+ --output=\S+ dump \d+\n", asked)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("threaded", [False, True])
+def test_the_oldest_glibc_loads_the_observer(tmp_path: Path, threaded: bool) -> None:
+    """There libdl and libpthread are apart from libc, and a program may have neither."""
+    root = conda_stack("glibc-2.28") / "x86_64-conda-linux-gnu" / "sysroot"
+    flags = [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
+    flags += ["-Wl,--as-needed", f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2"]
+    program = build("overflows.c", *flags, f"-DTHREADED={int(threaded)}")
+    assert (b"libpthread" in Path(program).read_bytes()) == threaded
+    cell = observe(tmp_path, ["env", f"LD_LIBRARY_PATH={root}/lib64", program])
+    assert "died of SIGSEGV (stack overflow) in descend" in cell["message"]
+    assert "libc-2.28.so" in {frame["module"] for frame in cell["failure"]["stack"]}

@@ -1,4 +1,4 @@
-/* Folders that a cell left empty, kept for the next. Making and removing a folder costs more than
+/* Folders that a cell is done with, kept for the next. Making and removing a folder costs more than
  * starting a process on some file systems; renaming one does not. */
 #pragma once
 
@@ -11,12 +11,17 @@ typedef struct {
     GQueue paths;
     unsigned kept;
     mode_t fresh_mode; /* of the inner folder */
+    dev_t device;
 } SpareFolders;
 
 /* Makes `path`, which must not exist, with an empty `inner` in it. Sets errno on failure. */
 bool spare_folders_make(SpareFolders *spares, const char *path, const char *inner, mode_t mode);
 
-/* Moves `path` aside if it is as it was made. No process may be using it. */
-bool spare_folders_keep(SpareFolders *spares, const char *path, const char *inner);
+typedef enum { LEFTOVERS_STAY, LEFTOVERS_GO } Leftovers;
+
+/* Moves `path` aside if it is as it was made, or is once the leftovers have gone. No process may be
+ * using it. */
+bool spare_folders_keep(SpareFolders *spares, const char *path, const char *inner,
+                        Leftovers leftovers);
 
 void spare_folders_remove(SpareFolders *spares);

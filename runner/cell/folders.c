@@ -36,11 +36,11 @@ void folders_release(const Recipe *recipe)
 {
     Session *session = recipe->booking->stacks->session;
     bool reusable = recipe->scratch && !is_seen_elsewhere(recipe->booking);
-    if (recipe->scratch &&
-        !(reusable && spare_folders_keep(&session->spare_scratches, recipe->scratch, "tmp")))
+    if (recipe->scratch && !(reusable && spare_folders_keep(&session->spare_scratches,
+                                                            recipe->scratch, "tmp", LEFTOVERS_GO)))
         remove_tree(recipe->scratch);
     g_autofree char *folder = g_path_get_dirname(recipe->work_dir);
-    if (!(reusable && spare_folders_keep(&session->spare_cells, folder, "work")) &&
+    if (!(reusable && spare_folders_keep(&session->spare_cells, folder, "work", LEFTOVERS_STAY)) &&
         rmdir(recipe->work_dir) == 0)
         rmdir(folder);
 }

@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from harness import Run
@@ -120,3 +121,16 @@ def test_a_locale_with_decimal_commas_changes_no_number(project):
     assert [cell["metrics"] for cell in run.cells] == [{"value": 1.5}] * 2
     assert run.results["labels"] == {"é": "ü"}
     assert all(case.time < 100 for case in run.junit)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("place", ["$TMPDIR", "$TMPDIR/mounted"])
+def test_what_a_cell_leaves_mounted_in_its_temporary_folder_is_not_emptied(project, place):
+    need(os.geteuid() == 0, "root")
+    with TemporaryDirectory(dir="/dev/shm") as precious, TemporaryDirectory() as temporary:
+        Path(precious, "data").touch()
+        project.write("mount.sh", f"mkdir -p {place} && mount --bind {precious} {place}")
+        suite = "cases: {mounts: {command: 'sh ${suite.dir}/mount.sh'}}"
+        run = project.run(suite, prefix=["unshare", "--mount"], env={"TMPDIR": temporary})
+        assert run.status == 0
+        assert os.listdir(precious) == ["data"]

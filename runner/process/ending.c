@@ -10,10 +10,11 @@ double clock_seconds(void)
 
 void ending_apply(Ending *ending, const News *news)
 {
+    double happened_at = clock_seconds() - (double)news->age_microseconds / G_USEC_PER_SEC;
     switch (news->kind) {
     case NEWS_STARTED:
         ending->pid = news->value;
-        ending->started_at = clock_seconds();
+        ending->started_at = happened_at;
         break;
     case NEWS_NOT_STARTED:
         ending->start_error = news->value;
@@ -22,7 +23,7 @@ void ending_apply(Ending *ending, const News *news)
     case NEWS_ENDED:
         ending->ended = true;
         ending->wait_status = news->value;
-        ending->ended_at = clock_seconds();
+        ending->ended_at = happened_at;
         ending->cpu_seconds = (double)news->cpu_microseconds / G_USEC_PER_SEC;
         ending->peak_bytes = news->peak_bytes;
         break;

@@ -16,21 +16,25 @@ struct Link {
     void *context;
 };
 
-static void receive_one(Link *link)
+/* Returns whether more news came with it. */
+static bool receive_one(Link *link)
 {
     News news;
     if (wire_receive(link->socket, &news, sizeof news, NULL, NULL)) {
         news.text[sizeof news.text - 1] = '\0';
         link->handle(&news, link->context);
-        return;
+        return news.more_follow;
     }
     g_clear_handle_id(&link->watch, g_source_remove);
     link->handle(NULL, link->context);
+    return false;
 }
 
 static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *link)
 {
-    receive_one(link);
+    /* A handler that frees the link destroys its source. */
+    while (receive_one(link) && !g_source_is_destroyed(g_main_current_source()))
+        continue;
     return G_SOURCE_CONTINUE;
 }
 

@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct {
@@ -51,9 +52,9 @@ bool child_receive(int socket, Child *child)
     return child->arguments && child->variables;
 }
 
-static void close_fds(Child *child, size_t end)
+static void close_fds(Child *child, size_t first, size_t end)
 {
-    for (size_t i = 0; i < end; i++) {
+    for (size_t i = first; i < end; i++) {
         if (child->fds[i] >= 0)
             close(child->fds[i]);
         child->fds[i] = -1;
@@ -62,11 +63,49 @@ static void close_fds(Child *child, size_t end)
 
 void child_clear(Child *child)
 {
-    close_fds(child, child->fd_count);
+    close_fds(child, 0, child->fd_count);
     free(child->arguments);
     free(child->variables);
     free(child->texts);
     *child = (Child){ 0 };
+}
+
+int64_t supervisor_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void tell(int socket, Child *child, News news)
+{
+    if (!child->withholds) {
+        wire_send(socket, &news, sizeof news, NULL, 0);
+        return;
+    }
+    news.age_microseconds = -supervisor_microseconds();
+    child->withheld[child->withheld_count++] = news;
+}
+
+void child_speak(int socket, Child *child)
+{
+    int64_t now = supervisor_microseconds();
+    for (size_t i = 0; i < child->withheld_count; i++) {
+        child->withheld[i].age_microseconds += now;
+        child->withheld[i].more_follow = i + 1 < child->withheld_count;
+    }
+    wire_send(socket, child->withheld, child->withheld_count * sizeof(News), NULL, 0);
+    close_fds(child, 0, WIRE_FIRST_HELD_FD);
+    child->withheld_count = 0;
+    child->withholds = false;
+}
+
+void child_conclude(int socket, Child *child, bool dismissed)
+{
+    close_fds(child, WIRE_FIRST_HELD_FD, child->fd_count);
+    tell(socket, child, (News){ NEWS_CLEARED, dismissed });
+    child_speak(socket, child);
+    child_clear(child);
 }
 
 /* Unlike execvp, this never hands a file that cannot be executed to a shell, whose exit status
@@ -93,12 +132,10 @@ static int execute(char **arguments)
     }
 }
 
-static void reset_signals(void)
+static void unblock_signals(void)
 {
     sigset_t none;
     sigemptyset(&none);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
@@ -106,7 +143,7 @@ static Failure become_child(const Child *child, bool inherit)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
-    reset_signals();
+    unblock_signals();
     if (CPU_COUNT(&child->order.cpus) > 0)
         sched_setaffinity(0, sizeof child->order.cpus, &child->order.cpus);
     int input =
@@ -158,14 +195,15 @@ bool child_start(int socket, Child *child, bool inherit)
     if (pid > 0 && read(result[0], &failure, sizeof failure) > 0)
         waitpid(pid, NULL, 0);
     close(result[0]);
-    close_fds(child, WIRE_FIRST_HELD_FD);
+    if (!child->withholds)
+        close_fds(child, 0, WIRE_FIRST_HELD_FD);
     if (failure.error) {
         wire_tell(socket, NEWS_NOT_STARTED, failure.error, "%s",
                   failure.in_chdir ? child->cwd : "");
         return false;
     }
     child->pid = pid;
-    wire_tell(socket, NEWS_STARTED, pid, "%s", "");
+    tell(socket, child, (News){ NEWS_STARTED, pid });
     return true;
 }
 
@@ -190,7 +228,7 @@ bool child_reap(int socket, Child *child)
         News news = { NEWS_ENDED, status,
                       microseconds(usage.ru_utime) + microseconds(usage.ru_stime),
                       (int64_t)usage.ru_maxrss * 1024 };
-        wire_send(socket, &news, sizeof news, NULL, 0);
+        tell(socket, child, news);
     }
 }
 
@@ -201,6 +239,22 @@ void child_signal(const Child *child, int signal)
         kill(child->pid, signal);
 }
 
+/* To us that is the same, and a child then needs one call, not sixty, to start with the defaults.
+ */
+static void block_what_is_ignored(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) != 0 || action.sa_handler != SIG_IGN)
+            continue;
+        sigset_t one;
+        sigemptyset(&one);
+        sigaddset(&one, number);
+        sigprocmask(SIG_BLOCK, &one, NULL);
+        signal(number, SIG_DFL);
+    }
+}
+
 int supervisor_begin(void)
 {
     static const int taken[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
@@ -209,9 +263,19 @@ int supervisor_begin(void)
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         sigaddset(&set, taken[i]);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGCHLD, SIG_DFL);
+    block_what_is_ignored();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void supervisor_yield(bool yielding)
+{
+    /* A policy that the user has chosen stays. */
+    static int inherited = -1;
+    if (inherited < 0)
+        inherited = sched_getscheduler(0);
+    if (inherited == SCHED_OTHER)
+        sched_setscheduler(0, yielding ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){ 0 });
 }
 
 int supervisor_take_signal(int signals)

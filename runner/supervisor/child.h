@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/* Its start, its end, and that all is cleared. */
+enum { CHILD_MOST_WITHHELD = 3 };
+
 typedef struct {
     Order order;
     char *texts;
@@ -17,6 +20,11 @@ typedef struct {
 
     pid_t pid; /* 0 before it starts and once it is reaped */
     int wait_status;
+
+    /* While this is set, rankgrid hears nothing of the child: neither news nor its streams' end. */
+    bool withholds;
+    News withheld[CHILD_MOST_WITHHELD];
+    size_t withheld_count;
 } Child;
 
 /* Receives one order. Unless that is ORDER_START, only `order` is set. */
@@ -30,7 +38,19 @@ bool child_start(int socket, Child *child, bool inherit);
  * whether any descendant is still there. */
 bool child_reap(int socket, Child *child);
 
+/* Ends the withholding. */
+void child_speak(int socket, Child *child);
+/* Lets go of the held descriptors, tells rankgrid that all is cleared, and clears the child. */
+void child_conclude(int socket, Child *child, bool dismissed);
+
 void child_signal(const Child *child, int signal);
+
+/* While it yields, this process does not take the CPU from whoever wakes it: rankgrid, held up in
+ * mid-turn, would leave the other cores idle. End it before starting a child. */
+void supervisor_yield(bool yielding);
+
+/* On a steady clock. */
+int64_t supervisor_microseconds(void);
 
 /* Makes this process adopt orphaned descendants. Returns a descriptor that delivers SIGCHLD and
  * the signals that would end it. */

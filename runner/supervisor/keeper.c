@@ -8,19 +8,20 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     /* For a launcher to end its ranks and remove their files. */
     STOP_GRACE_MS = 1000,
     SWEEP_INTERVAL_MS = 20,
+    BRIEF_MS = 5,
 };
 
 typedef struct {
     int signals;
     Child child;
-    bool dismissed; /* rankgrid is gone, or we were told to end */
+    cpu_set_t own_cpus; /* empty if they are too many to tell */
+    bool dismissed;     /* rankgrid is gone, or we were told to end */
     bool stopping;
     bool sweeping;
     long deadline; /* for what is left to end by itself; 0 while there is none */
@@ -28,9 +29,7 @@ typedef struct {
 
 static long now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return supervisor_microseconds() / 1000;
 }
 
 static void begin_stop(Keeper *keeper)
@@ -86,19 +85,44 @@ static void remark_on_removal(const char *name, uint64_t bytes, void *unused)
               (unsigned long long)bytes);
 }
 
+static void move_to(const Keeper *keeper, const cpu_set_t *cpus)
+{
+    if (CPU_COUNT(&keeper->own_cpus) > 0)
+        sched_setaffinity(0, sizeof *cpus, CPU_COUNT(cpus) > 0 ? cpus : &keeper->own_cpus);
+}
+
+/* A process that is over in a moment wakes rankgrid only once, and on the core that it has left.
+ * Returns whether anything still runs. */
+static bool start_quietly(Keeper *keeper)
+{
+    Child *child = &keeper->child;
+    child->withholds = true;
+    move_to(keeper, &child->order.cpus);
+    supervisor_yield(false);
+    if (!child_start(KEEPER_SOCKET_FD, child, false))
+        return false;
+    struct pollfd watched[] = { { KEEPER_SOCKET_FD, POLLIN }, { keeper->signals, POLLIN } };
+    poll(watched, 2, BRIEF_MS);
+    if (!child_reap(KEEPER_SOCKET_FD, child))
+        return false;
+    child_speak(KEEPER_SOCKET_FD, child);
+    move_to(keeper, &keeper->own_cpus);
+    return true;
+}
+
 static void keep_one(Keeper *keeper)
 {
     keeper->stopping = keeper->sweeping = false;
     keeper->deadline = 0;
-    if (child_start(KEEPER_SOCKET_FD, &keeper->child, false))
+    if (start_quietly(keeper))
         watch_child(keeper);
     /* A survivor would be blamed on the next process, so this keeper takes no more. */
     if (!descendants_kill(KEEPER_SOCKET_FD, &keeper->child, !keeper->stopping))
         keeper->dismissed = true;
     if (*keeper->child.scratch)
         owned_remove(keeper->child.scratch, remark_on_removal, NULL);
-    child_clear(&keeper->child);
-    wire_tell(KEEPER_SOCKET_FD, NEWS_CLEARED, keeper->dismissed, "%s", "");
+    supervisor_yield(true);
+    child_conclude(KEEPER_SOCKET_FD, &keeper->child, keeper->dismissed);
 }
 
 static bool is_rankgrid_gone(void)
@@ -110,6 +134,7 @@ static bool is_rankgrid_gone(void)
 int keeper_main(const char *scratch_root)
 {
     Keeper keeper = { .signals = supervisor_begin() };
+    sched_getaffinity(0, sizeof keeper.own_cpus, &keeper.own_cpus);
     fcntl(KEEPER_SOCKET_FD, F_SETFD, FD_CLOEXEC);
     int root = open(scratch_root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     flock(root, LOCK_SH);

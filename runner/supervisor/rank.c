@@ -100,11 +100,13 @@ int rank_main(const char *socket_path, const char *rank_variable)
         return STATUS_CANNOT_START;
     }
     int signals = supervisor_begin();
+    supervisor_yield(true);
     wire_send(link, &hello, sizeof hello, NULL, 0);
     Child child;
     int wait_status = W_EXITCODE(STATUS_CANNOT_START, 0);
     if (child_receive(link, &child) && child.order.kind == ORDER_START) {
         child.wait_status = wait_status;
+        supervisor_yield(false);
         child_start(link, &child, true);
         watch_rank(link, signals, &child);
         end_stragglers(link, &child);

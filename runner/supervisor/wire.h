@@ -45,6 +45,8 @@ typedef struct {
     int64_t peak_bytes;
     cpu_set_t cpus;
     char text[WIRE_TEXT_SIZE];
+    int64_t age_microseconds; /* for how long it was withheld */
+    bool more_follow;         /* they were sent together */
 } News;
 
 /* Both block until all is through, and return false when the other side is gone. Received

@@ -334,3 +334,24 @@ def test_each_cell_gets_fresh_folders_whatever_the_last_one_did_to_its_own(proje
     run = project.run(suite, "-j1")
     assert [cell["verdict"] for cell in run.cells] == ["pass"] * 6
     assert [path.name for path in (run.out / "cells").iterdir()] == ["a,deed=touch%20x"]
+
+
+@pytest.mark.parametrize("policy", ["other", "idle"])
+def test_a_cell_inherits_the_scheduling_policy_but_no_ignored_signal(project, both_mpis, policy):
+    project.write("state.sh", "chrt -p $$; grep -E '^Sig(Ign|Blk)' /proc/self/status")
+    suite = """
+        axes: {mpi: [mpich], turn: [1, 2]}
+        cases:
+          plain: {over: [turn], command: "sh ${suite.dir}/state.sh"}
+          rank: {over: [mpi], command: "sh ${suite.dir}/state.sh"}
+    """
+    run = project.run(
+        suite, "-j1", prefix=["env", "--ignore-signal=HUP,USR1,ALRM", "chrt", f"--{policy}", "0"]
+    )
+    assert len(run.cells) == 3
+    for cell in run.cells:
+        said = run.output(cell)
+        assert f"policy: SCHED_{policy.upper()}\n" in said
+        # glibc keeps signals 32 and 33 to itself.
+        masks = [int(line.split()[1], 16) & ~(3 << 31) for line in said.splitlines()[2:]]
+        assert masks == [0, 0]

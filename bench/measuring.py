@@ -66,7 +66,8 @@ class Bench:
     def cells(self) -> list[dict[str, Any]]:
         return list(json.loads((self.folder / "rankgrid-out/results.json").read_text())["cells"])
 
-    def medians(self, *contestants: Callable[[], Cost]) -> Sequence[float]:
-        """Seconds. The contestants take turns, so that a slow spell hits all alike."""
-        rounds = [[run().seconds for run in contestants] for _ in range(self.rounds)]
+    def medians(self, *contestants: Callable[[], Cost], more: int = 1) -> Sequence[float]:
+        """Seconds. The contestants take turns, so that a slow spell hits all alike. A close race
+        needs `more` times the rounds."""
+        rounds = [[run().seconds for run in contestants] for _ in range(self.rounds * more)]
         return [statistics.median(times) for times in zip(*rounds, strict=True)]

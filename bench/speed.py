@@ -34,10 +34,13 @@ def trivial(bench: Bench) -> Iterator[Row]:
         f"project('p')\np = find_program('{TRUE}')\n" + "".join(f"test('t{n}', p)\n" for n in tests)
     )
     bench.run("meson", "setup", "meson")
-    ours, floor, ctest, meson = bench.medians(
+    ours, floor, ctest = bench.medians(
         partial(bench.rankgrid, "run", "-j2"),
         partial(bench.run, bench.build / "bench/spawn_loop", str(count), "2", TRUE),
-        partial(bench.run, "ctest", "-j2", "--output-junit", "ctest.xml"),
+        partial(bench.run, "ctest", "-j2"),
+        more=3,
+    )
+    (meson,) = bench.medians(
         partial(bench.run, "meson", "test", "-C", "meson", "--no-rebuild", "--num-processes=2"),
     )
     yield Row(
@@ -75,11 +78,11 @@ def passing(bench: Bench) -> Iterator[Row]:
         settings = {k: v for k, v in cell["env"].items() if not k.startswith("RANKGRID_")}
         launch = partial(bench.run, *shlex.split(cell["command"]), env=settings)
         ours, bare = bench.medians(
-            partial(per_cell, bench, count, 0), partial(mean_of, count, launch)
+            partial(per_cell, bench, count, 0), partial(mean_of, count, launch), more=5
         )
         yield Row(
             f"a passing 2-rank cell on {stack}, evidence and proofs on",
-            f"{ours * 1000:.0f} ms, {ours / bare:.2f} times",
+            f"{ours * 1000:.0f} ms, {ours / bare:.3f} times",
             f"the bare launcher with the same flags {bare * 1000:.0f} ms",
             "1.05 times",
             ours <= 1.05 * bare,

@@ -44,7 +44,7 @@ def spread(cluster, tmp_path_factory):
         #!/bin/sh
         [ "$RANKGRID_RANK" = 1 ] || exit 0
         setsid sleep 600 &
-        /usr/bin/python3 -Sc "import _posixshmem as m, os; m.shm_open('/litter', os.O_CREAT)"
+        /usr/bin/python3 -Sc "import _posixshmem as m, os; m.shm_open('/litter$$', os.O_CREAT)"
         """,
         executable=True,
     )
@@ -191,7 +191,7 @@ def test_newer_launchers_reach_the_hosts_too(project, cluster):
         cases:
           broadcast:
             build: app
-            setup: ${{mpi.launch}} true
+            setup: ${{mpi.launch}} ${{build.dir}}/app broadcast
             command: ${{build.dir}}/app broadcast
             timeout: 60s
     """

@@ -190,8 +190,8 @@ static void hand_over(Attempt *attempt)
 {
     const Booking *booking = attempt->booking;
     booking->handover->take(attempt->recipe, booking->handover->context);
-    conclude_without_job(booking->cell, VERDICT_SKIP, CAUSE_NONE, "set up to be run by hand, so not judged",
-                         attempt->record);
+    conclude_without_job(booking->cell, VERDICT_SKIP, CAUSE_NONE,
+                         "set up to be run by hand, so not judged", attempt->record);
     arm(attempt, 0, report_done);
 }
 

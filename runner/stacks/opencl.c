@@ -67,7 +67,7 @@ static bool point_at_drivers(Probing *probing, GError **error)
 static void mark_absent(Probing *probing, char **drivers)
 {
     g_autofree char *others = look_names(drivers);
-    if (!drivers[0])
+    if (!drivers || !drivers[0])
         facts_mark(probing->value->facts, ABSENT, "no OpenCL driver is here; " OPENCL_DRIVERS_HINT);
     else
         facts_mark(probing->value->facts, ABSENT,

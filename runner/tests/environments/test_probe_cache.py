@@ -27,6 +27,9 @@ def fact(project, name, **options):
 def test_the_reference_suite_repeats_no_probe(project, both_mpis):
     need_programs("strace")
     project.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
+    # Tests that run beside this one write to the shared caches, which rightly repeats a probe.
+    project.env["RANKGRID_CACHE_DIR"] = str(project.dir / "cache")
+    project.env["POCL_CACHE_DIR"] = str(project.dir / "pocl")
     first = project.listed()
     # A driver may make its own cache folder while it is first asked.
     project.listed()

@@ -125,3 +125,8 @@ bool text_is_among(const char *text, const char *const *texts)
         texts++;
     return *texts != NULL;
 }
+
+int text_compare_items(const void *one, const void *other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}

@@ -29,3 +29,6 @@ const char *text_plural(unsigned long count);
 
 /* As g_strv_contains, for where that would be called for every field of every cell. */
 bool text_is_among(const char *text, const char *const *texts);
+
+/* For sorting an array of texts with qsort or g_ptr_array_sort. */
+int text_compare_items(const void *one, const void *other);

@@ -1,6 +1,7 @@
 #include "reports/page/history.h"
 
 #include "reports/journal.h"
+#include "reports/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,11 +36,6 @@ static void insert(GPtrArray *history, Results *run, const Results *now)
         g_ptr_array_remove_index(history, 0);
 }
 
-static int compare_paths(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 /* The folder itself, unless it is no output folder and has some in it. */
 static GPtrArray *output_folders_at(const char *dir)
 {
@@ -50,7 +46,7 @@ static GPtrArray *output_folders_at(const char *dir)
         if (journal_is_in(path))
             g_ptr_array_add(paths, g_steal_pointer(&path));
     }
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, text_compare_items);
     if (paths->len == 0)
         g_ptr_array_add(paths, g_strdup(dir));
     return paths;

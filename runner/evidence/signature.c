@@ -1,4 +1,5 @@
 /* A signature is a digest of a few words that stay the same wherever and however a fault shows. */
+#include "reports/text.h"
 #include "runner/evidence/culprits.h"
 #include "runner/evidence/evidence.h"
 #include "runner/evidence/frames.h"
@@ -84,11 +85,6 @@ static bool add_failure(GString *key, const json_t *record)
     return true;
 }
 
-static int compare_texts(const void *one, const void *other)
-{
-    return strcmp(*(const char *const *)one, *(const char *const *)other);
-}
-
 static void add_hang(GString *key, const json_t *hang)
 {
     g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
@@ -96,7 +92,7 @@ static void add_hang(GString *key, const json_t *hang)
     const json_t *group;
     json_array_foreach (json_object_get(hang, "groups"), i, group)
         g_ptr_array_add(places, g_strdup(text_of(group, "place")));
-    g_ptr_array_sort(places, compare_texts);
+    g_ptr_array_sort(places, text_compare_items);
     for (guint place = 0; place < places->len; place++)
         add_word(key, places->pdata[place]);
 }

@@ -6,7 +6,6 @@
 #include "runner/output_folder.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const Entry *find_entry(const Results *results, const char *id)
 {
@@ -19,18 +18,13 @@ static const Entry *find_entry(const Results *results, const char *id)
     return found;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* An id that was typed may have its axes in the suite's order, which is far from the real one. */
 static char *with_sorted_axes(const char *id)
 {
     g_auto(GStrv) parts = g_strsplit_set(id, ":,", -1);
     if (g_strv_length(parts) < 2)
         return g_strdup(id);
-    qsort(parts + 1, g_strv_length(parts + 1), sizeof *parts, compare_texts);
+    qsort(parts + 1, g_strv_length(parts + 1), sizeof *parts, text_compare_items);
     g_autofree char *axes = g_strjoinv(",", parts + 1);
     return g_strconcat(parts[0], ":", axes, NULL);
 }

@@ -69,12 +69,8 @@ static Json *row_of(Support *support, const Witness *witness)
 
 static void append_once(Json *object, const char *key, const char *text)
 {
-    size_t index;
-    Json *present;
-    json_array_foreach (json_object_get(object, key), index, present)
-        if (g_str_equal(json_string_value(present), text))
-            return;
-    record_append(object, key, json_string(text));
+    if (!record_lists(json_object_get(object, key), text))
+        record_append(object, key, json_string(text));
 }
 
 static void add_pass(const Support *support, Json *row, const Witness *witness)

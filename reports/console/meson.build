@@ -1,1 +1,1 @@
-reports_sources += files('failures.c', 'progress.c', 'summary.c')
+reports_sources += files('failures.c', 'grid.c', 'progress.c', 'summary.c')

@@ -1,6 +1,7 @@
 #include "reports/detail.h"
 
 #include "base/text.h"
+#include "results/past.h"
 
 enum { MOST_RANKS = 16, MOST_RESULTS = 20, MOST_METRICS = 12, LONGEST_FACT = 120 };
 
@@ -164,6 +165,8 @@ char *detail_full(const CellResult *result, const char *causes)
 {
     GString *text = g_string_new(NULL);
     append_line(text, "", result->message);
+    g_autofree char *past = past_describe(result->past);
+    append_line(text, "history: ", past);
     append_line(text, "repro: ", result->repro);
     append_evidence(text, result);
 

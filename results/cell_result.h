@@ -353,8 +353,46 @@ typedef struct {
     char *commit, *started; /* always */
     Json *timings;          /* the cell's rows of the comparison */
     OwnVerdict *own_verdict;
+    bool from_history; /* the reference of --history, and not the run of --baseline */
     Json *unread;
 } BaselineResult;
+
+/* What --history adds. results/past.h puts it into words. */
+
+typedef enum { PAST_STEADY, PAST_NEW, PAST_FAILING, PAST_FLAKY, PAST_FIXED } PastKind;
+
+typedef struct {
+    char *commit;
+    char *started; /* always */
+    bool dirty;
+    Json *unread;
+} PastRun;
+
+typedef struct Past Past;
+
+typedef struct {
+    char *name;
+    Past *past;
+} PastTest;
+typedef LIST_OF(PastTest) PastTests;
+
+/* The runs of a cell, or of one of its sub-results, up to and with this one. */
+struct Past {
+    PastKind kind;
+    char *verdicts;      /* always: the strip, a letter for each of the last runs */
+    Texts commits, days; /* of those runs. A sub-result's are its cell's */
+    int recent_runs, flaky_runs;
+
+    /* The red runs in a row that end with this run, or for PAST_FIXED just before it. */
+    int red_runs;
+    PastRun *red_since, *last_green;
+    PastRun *this_way_since; /* if the signature has changed since `red_since` */
+    bool same_code;          /* the first of them had the same commit as the run before */
+    Texts changes;           /* between those two: "mpi.version went from 4.1.4 to 4.1.6" */
+
+    PastTests tests; /* the sub-results that failed, in any attempt */
+    Json *unread;
+};
 
 /* The cell */
 
@@ -429,6 +467,7 @@ struct CellResult {
     Samples *samples;
     FailureRate *failure_rate;
     BaselineResult *baseline;
+    Past *past;
     CellResult *audit;
 
     char *repro; /* the command that runs it again. It names the folder, so it is not stored */
@@ -438,7 +477,7 @@ struct CellResult {
 /* For fields.h. */
 extern const Type cell_result_type, rank_result_type, backtrace_type, threads_type, findings_type,
     proofs_type, hang_type, gpu_result_type, device_users_type, xids_type, sub_results_type,
-    known_result_type, logs_type, lost_attempts_type, samples_type;
+    known_result_type, logs_type, lost_attempts_type, samples_type, past_type;
 
 /* A cell that has not run, from the `id`, `case`, `axes`, `tags` and `part_of` of its plan. */
 CellResult *cell_result_new(const Json *planned);

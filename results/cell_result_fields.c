@@ -25,6 +25,8 @@
     FileDifference *: &file_difference_pointer, FileResults: &file_results,                        \
     Samples *: &samples_pointer, FailureRate *: &failure_rate_pointer,                             \
     OwnVerdict *: &own_verdict_pointer, BaselineResult *: &baseline_pointer,                       \
+    PastKind: &past_kind, PastRun *: &past_run_pointer, PastTests: &past_tests,                    \
+    Past *: &past_pointer,                                                                         \
     CellResults: &cells, CellResult *: &cell_pointer)
 
 #define FIELD_AS(name, Struct, member, storage)                                                   \
@@ -46,7 +48,8 @@ static const Type failed_calls, ranks, launcher_pointer, hang_groups, hang_queue
     hang_pointer, counts_pointer, excerpt_pointer, devices, gpu_pointer, misplacements,
     placement_pointer, hosts, batch_pointer, gate_pointer, known_pointer, same_as_map,
     file_place_pointer, file_difference_pointer, file_results, samples_pointer,
-    failure_rate_pointer, own_verdict_pointer, baseline_pointer, cells, cell_pointer;
+    failure_rate_pointer, own_verdict_pointer, baseline_pointer, past_run_pointer, past_tests,
+    past_pointer, cells, cell_pointer;
 
 static const Type text = { TYPE_TEXT, sizeof(char *) };
 static const Type flag = { TYPE_FLAG, sizeof(bool) };
@@ -69,6 +72,7 @@ static const char *const lack_names[] = { NULL, "skip", "error" };
 static const char *const file_status_names[] = { "unchecked", "matches",       "reference",
                                                  "differs",   "not-written",   "none-expected",
                                                  "unusable",  "other-skipped", "other-failed" };
+static const char *const past_kind_names[] = { NULL, "new", "failing", "flaky", "fixed" };
 static const char *const wait_role_names[] = { "cycle", "behind", "gone" };
 
 static const Type verdict = { ENUM(verdict_names), .unreadable = VERDICT_ERROR };
@@ -78,6 +82,7 @@ static const Type mpi_phase = { ENUM(mpi_phase_names) };
 static const Type proof_status = { ENUM(proof_status_names) };
 static const Type lack = { ENUM(lack_names) };
 static const Type file_status = { ENUM(file_status_names) };
+static const Type past_kind = { ENUM(past_kind_names) };
 static const Type wait_role = { ENUM(wait_role_names), .unreadable = WAIT_BEHIND };
 
 const char *killed_by_name(KilledBy killer)
@@ -366,12 +371,32 @@ static const Field own_verdict_fields[] = {
 static const Type own_verdict_pointer = POINTER_TO_RECORD(OwnVerdict, own_verdict_fields);
 
 static const Field baseline_fields[] = {
-    FIELD(BaselineResult, commit, ALWAYS),
-    FIELD(BaselineResult, started, ALWAYS),
-    FIELD(BaselineResult, timings, WHEN_SET),
-    FIELD(BaselineResult, own_verdict, WHEN_SET),
+    FIELD(BaselineResult, commit, ALWAYS),         FIELD(BaselineResult, started, ALWAYS),
+    FIELD(BaselineResult, timings, WHEN_SET),      FIELD(BaselineResult, own_verdict, WHEN_SET),
+    FIELD(BaselineResult, from_history, WHEN_SET),
 };
 static const Type baseline_pointer = POINTER_TO_RECORD(BaselineResult, baseline_fields);
+
+static const Field past_run_fields[] = {
+    FIELD(PastRun, commit, OR_NULL),
+    FIELD(PastRun, started, ALWAYS),
+    FIELD(PastRun, dirty, WHEN_SET),
+};
+static const Type past_run_pointer = POINTER_TO_RECORD(PastRun, past_run_fields);
+
+static const Field past_fields[] = {
+    FIELD(Past, kind, WHEN_SET),       FIELD(Past, verdicts, ALWAYS),
+    FIELD(Past, commits, WHEN_SET),    FIELD(Past, days, WHEN_SET),
+    FIELD(Past, recent_runs, ALWAYS),  FIELD(Past, flaky_runs, WHEN_SET),
+    FIELD(Past, red_runs, WHEN_SET),   FIELD(Past, red_since, WHEN_SET),
+    FIELD(Past, last_green, WHEN_SET), FIELD(Past, this_way_since, WHEN_SET),
+    FIELD(Past, same_code, WHEN_SET),  FIELD(Past, changes, WHEN_SET),
+    FIELD(Past, tests, WHEN_SET),
+};
+const Type past_type = RECORD(Past, past_fields);
+static const Type past_pointer = POINTER(&past_type);
+static const Type past_tests = { TYPE_MAP, sizeof(PastTest), &past_pointer,
+                                 offsetof(PastTest, past) };
 
 static const Field cell_fields[] = {
     FIELD(CellResult, id, ALWAYS),
@@ -437,6 +462,7 @@ static const Field cell_fields[] = {
     FIELD(CellResult, audit, WHEN_SET),
     FIELD(CellResult, batch, WHEN_SET),
     FIELD(CellResult, baseline, WHEN_SET),
+    FIELD(CellResult, past, WHEN_SET),
     FIELD(CellResult, shard, WHEN_SET),
     FIELD(CellResult, labels, WHEN_SET),
     FIELD(CellResult, repro, NOT_STORED),

@@ -1,6 +1,6 @@
 results_sources = files(
   'cell_result.c', 'cell_result_fields.c', 'fields.c', 'journal.c', 'library_faults.c', 'merge.c',
-  'output_folder.c', 'rank_set.c', 'results.c', 'shard_merge.c', 'unchecked.c', 'verdict.c')
+  'output_folder.c', 'past.c', 'rank_set.c', 'results.c', 'shard_merge.c', 'unchecked.c', 'verdict.c')
 unit_tests += {'results': ['cell_result', 'verdict']}
 
 results_library = static_library('results', results_sources,

@@ -6,6 +6,7 @@
 #include "results/journal.h"
 #include "results/library_faults.h"
 #include "results/output_folder.h"
+#include "results/past.h"
 #include "results/unchecked.h"
 
 #include <signal.h>
@@ -90,6 +91,33 @@ static void fold_elsewhere(Fold *fold, Json *event G_GNUC_UNUSED)
         g_array_append_val(fold->run->elsewhere, cell);
 }
 
+static void note_past(Fold *fold, Entry *entry, const Json *stored, off_t offset)
+{
+    Past past = { 0 };
+    bool is_read = stored && fields_read(&past_type, stored, &past);
+    g_autofree char *sentence = is_read ? past_describe(&past) : NULL;
+    entry->past = sentence ? g_string_chunk_insert_const(fold->results->texts, sentence) : NULL;
+    entry->past_kind = past.kind;
+    entry->past_offset = offset;
+    fields_clear(&past_type, &past);
+}
+
+/* For what is added to merged runs afterwards. */
+static void fold_about(Fold *fold, Json *event)
+{
+    const GPtrArray *runs = fold->results->runs;
+    double number = json_get_number(event, "run");
+    if (number >= 0 && number < runs->len)
+        fold->run = runs->pdata[(guint)number];
+}
+
+static void fold_past(Fold *fold, Json *event)
+{
+    Entry *entry = g_hash_table_lookup(fold->run->by_id, json_get_text(event, "id"));
+    if (entry)
+        note_past(fold, entry, json_object_get(event, "past"), fold->offset);
+}
+
 static void fold_start(Fold *fold, Json *event)
 {
     Entry *entry = entry_for(fold, event);
@@ -98,6 +126,7 @@ static void fold_start(Fold *fold, Json *event)
     entry->unchecked = entry->noted_fault = entry->outdated = NULL;
     fold->results->is_copy = false;
     entry->verdict = VERDICT_ERROR;
+    note_past(fold, entry, NULL, 0);
 }
 
 static void fold_result(Fold *fold, Json *event)
@@ -117,6 +146,7 @@ static void fold_result(Fold *fold, Json *event)
     entry->noted_fault = fault ? g_string_chunk_insert_const(fold->results->texts, fault) : NULL;
     const char *change = unchecked_outdated(event);
     entry->outdated = change ? g_string_chunk_insert_const(fold->results->texts, change) : NULL;
+    note_past(fold, entry, json_object_get(event, "past"), 0);
 }
 
 static void fold_copied(Fold *fold, Json *event G_GNUC_UNUSED)
@@ -150,7 +180,8 @@ static const struct {
     { "plan", fold_plan },     { "start", fold_start },         { "result", fold_result },
     { "run", fold_run },       { "problem", fold_problem },     { "resume", fold_resume },
     { "end", fold_end },       { "elsewhere", fold_elsewhere }, { "amend", fold_amend },
-    { "copied", fold_copied }, { "first_run", fold_result },
+    { "copied", fold_copied }, { "first_run", fold_result },    { "past", fold_past },
+    { "about", fold_about },
 };
 
 static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long number,
@@ -247,6 +278,9 @@ CellResult *results_cell(const Results *results, const Entry *entry)
 {
     g_autoptr(Json) event = results_event(results, entry->offset);
     json_object_del(event, "event");
+    g_autoptr(Json) later = entry->past_offset ? results_event(results, entry->past_offset) : NULL;
+    if (later)
+        json_object_set(event, "past", json_object_get(later, "past"));
     CellResult *result = entry->finished ? cell_result_from_json(event) : cell_result_new(event);
     if (!entry->finished)
         cell_result_set_verdict(result, entry->verdict, CAUSE_INTERRUPTED,

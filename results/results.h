@@ -31,13 +31,16 @@ typedef struct {
     const char *unchecked;   /* of a cell that passed, as from unchecked_describe; or NULL */
     const char *noted_fault; /* likewise, from unchecked_noted_fault */
     const char *outdated;    /* of any cell, from unchecked_outdated */
+    const char *past;        /* as from past_describe; or NULL */
     const Run *run;
     Verdict verdict;
+    PastKind past_kind;
     bool started;
     bool finished;    /* it has a record in the journal */
     bool interrupted; /* so --resume runs it again */
     double seconds;
-    off_t offset; /* of its record's line, or else of its plan's */
+    off_t offset;      /* of its record's line, or else of its plan's */
+    off_t past_offset; /* of a later `past` event, or 0 */
 } Entry;
 
 typedef struct {

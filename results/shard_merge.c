@@ -167,7 +167,7 @@ Json *shard_merge_header(const GArray *parts)
             json_object_set(header, "dirty", dirty);
         Json *shard = json_pack("{si so}", "shard", shard_index(run), "seconds",
                                 json_new_seconds(json_get_number(run->end, "seconds")));
-        static const char *const own[] = { "host", "started", "labels", "environment" };
+        static const char *const own[] = { "host", "started", "starts", "labels", "environment" };
         for (size_t j = 0; j < G_N_ELEMENTS(own); j++)
             json_object_set(shard, own[j], json_object_get(run->header, own[j]));
         json_append_to(header, "shards", shard);

@@ -98,6 +98,10 @@ static void check_type(const Check *check, const Type *type, const Json *schema,
         require(check, g_str_has_suffix(json_get_text(schema, "$ref"), "/cell"), path, "is a cell");
         return;
     }
+    if (type == &past_type && g_str_has_suffix(path, ".tests")) {
+        require(check, g_str_has_suffix(json_get_text(schema, "$ref"), "/past"), path, "is a past");
+        return;
+    }
     const Json *resolved = resolve(check, schema);
     require(check, is_of_kind(type, resolved), path, "has another type in the schema");
     if (type->kind == TYPE_RECORD)

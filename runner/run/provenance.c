@@ -104,6 +104,12 @@ Json *provenance_describe(const RunContext *context, const char *origin, Json *l
                              json_new_text(g_get_host_name()), "started", started);
     add_commit(header, context->session, origin);
     add_job(header, context->session->environment);
+    /* The history tells runs apart by this, and puts them in order. */
+    gint64 milliseconds = g_get_real_time() / 1000;
+    json_append_to(header, "starts",
+                   json_pack("{sf sO sO}", "at", (double)milliseconds / 1000, "commit",
+                             json_object_get(header, "commit"), "dirty",
+                             json_object_get(header, "dirty")));
     json_object_set_new(header, "environment",
                         surroundings_describe(context->session->environment));
     if (context->mpi_checks != MPI_CHECKS_UNSET)

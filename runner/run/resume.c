@@ -402,6 +402,10 @@ bool resume_failed(const Resumption *resumption, GPtrArray *runs, GError **error
          field++)
         if (json_object_get(resumption->header, *field))
             json_object_set(fields, *field, json_object_get(resumption->header, *field));
+    json_object_set_new(fields, "starts",
+                        json_copy(json_object_get(results_header(resumption->earlier), "starts")));
+    json_array_extend(json_object_get(fields, "starts"),
+                      json_object_get(resumption->header, "starts"));
     g_autoptr(Json) amend = json_pack("{so}", "fields", fields);
     journal_add(resumption->journal, "amend", amend);
     /* Running the red cells mends nothing that was wrong with the run as a whole. */

@@ -152,10 +152,14 @@ typedef struct {
     Json *unread;
 } Hang;
 
+/* What one rank said of one test. cell_tests.h puts those of a cell together. */
 typedef struct {
     char *name, *message; /* always */
-    Verdict verdict;
+    Verdict verdict;      /* pass, fail or skip; error if the job ended while it ran */
     int rank;
+    int number; /* from 2, where one report has several tests of this name */
+    OptionalReal seconds;
+    char *known; /* the known failure that covers it */
     Json *unread;
 } SubResult;
 typedef LIST_OF(SubResult) SubResults;

@@ -365,9 +365,8 @@ void checks_observe(Checks *checks, TestReport *report, Arena *arena, Observatio
     seen->unusable_results = (Complaint){ report->flaw, report->flaw_rank };
     seen->overwritten_results = report->overwritten;
     seen->results = report->results;
-    seen->nameless_failures = report->failed + report->unreadable;
-    FOR_EACH (kept, report->results)
-        seen->nameless_failures -= kept->verdict == VERDICT_FAIL;
+    seen->unfinished = report->unfinished;
+    seen->nameless_failures = report->failed - report->named_failures + report->unreadable;
     seen->progress = report->progress;
     if (report->skipped > 0 && report->passed == 0)
         seen->only_skips =

@@ -44,10 +44,18 @@ static char *text_to_sign(const Judgement *judgement, const char *message, const
     return message ? g_strconcat(message, " ", name, NULL) : NULL;
 }
 
-static void apply_known(const GPtrArray *entries, const Observation *seen, Judgement *judgement,
-                        CellResult *result)
+static void apply_known(const GPtrArray *entries, const Observation *seen, bool is_imported,
+                        Judgement *judgement, CellResult *result)
 {
-    const Known *known = known_apply(judgement, entries, seen);
+    const Known *known = known_apply(judgement, entries, seen, is_imported);
+    /* The result has the observation's sub-results, in the same order. */
+    FOR_EACH (fault, judgement->faults)
+        if (fault->result)
+            text_set(&result->results.items[fault->result - seen->results.items].known,
+                     fault->known);
+    FOR_EACH (test, result->results)
+        if (test->verdict == VERDICT_ERROR && !seen->obstacle)
+            text_set(&test->known, judgement->known_end);
     if (!known)
         return;
     const Citation *citation = &known->citation;
@@ -111,7 +119,7 @@ void conclude(const Cell *cell, const Observation *seen, CellResult *result)
         fields_clear(&known_result_type, result->known);
     g_clear_pointer(&result->known, g_free);
     if (!seen->obstacle || may_be_known(judgement.cause))
-        apply_known(known, seen, &judgement, result);
+        apply_known(known, seen, expected.is_imported, &judgement, result);
     g_autofree char *signed_text = text_to_sign(
         &judgement, judgement.new_fault ? judgement.new_fault->text : own_message, seen);
 

@@ -359,7 +359,7 @@ static void record_job(const Job *job, const RankResults *seen, CellResult *resu
     record_launch(job, result);
     record_ranks(job, seen, result);
     record_timings(job->spec->run->cell, result);
-    fields_copy(&sub_results_type, &report->results, &result->results);
+    test_report_record_results(report, result);
     result->saw = json_object_size(report->saw) > 0 ? json_incref(report->saw) : NULL;
     result->progress = report->progress && *report->progress ? g_strdup(report->progress) : NULL;
     FOR_EACH (fault, report->injected)

@@ -119,10 +119,12 @@ void sub_results_feed(SubResultSources *results, int rank, const char *bytes, si
 static void add_reading(TestReport *report, const Reading *reading, int rank, const char *what)
 {
     test_report_add_results(report, rank, &reading->results, reading->counts);
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        report->is_full |= reading->counts[verdict] > READING_MOST_KEPT;
     if (reading->flaw)
         test_report_add_flaw(report, rank, g_strconcat(what, " ", reading->flaw, NULL));
-    if (reading->unfinished && !report->progress)
-        report->progress = g_strdup(reading->unfinished);
+    if (reading->unfinished)
+        test_report_add_unfinished(report, rank, reading->unfinished);
 }
 
 static void read_streams(const Source *source, TestReport *report)

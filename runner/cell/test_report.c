@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "matrix/yaml/scalar.h"
+#include "runner/cell/sub_results/reading.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,6 +42,9 @@ TestReport *test_report_new(int expected_world)
 void test_report_free(TestReport *report)
 {
     fields_clear(&sub_results_type, &report->results);
+    fields_clear(&sub_results_type, &report->unfinished);
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        g_clear_pointer(&report->kept[verdict], g_hash_table_unref);
     g_hash_table_unref(report->metrics_by_name);
     g_ptr_array_unref(report->metrics);
     json_decref(report->saw);
@@ -77,28 +81,51 @@ static void note_failure(TestReport *report, int rank, char *failure)
     report->failure_rank = rank;
 }
 
-static bool add_result(TestReport *report, int rank, Verdict verdict, const char *name,
-                       const char *message)
+/* After the first results of a verdict, only new names are kept, so that many ranks or a loop
+ * cannot take the room of a later test. */
+static void keep_result(TestReport *report, const SubResult *result, unsigned count)
 {
-    unsigned *count = verdict == VERDICT_PASS   ? &report->passed
-                      : verdict == VERDICT_FAIL ? &report->failed
-                      : verdict == VERDICT_SKIP ? &report->skipped
-                                                : NULL;
-    if (!count || !*name)
+    GHashTable **kept = &report->kept[result->verdict];
+    if (!*kept)
+        *kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *key = g_strdup_printf("%d %s", result->number, result->name);
+    void *place = NULL;
+    bool is_new = !g_hash_table_lookup_extended(*kept, key, NULL, &place);
+    bool has_room = is_new ? g_hash_table_size(*kept) < READING_MOST_KEPT : count <= MOST_KEPT;
+    const SubResult *first = is_new ? NULL : &report->results.items[GPOINTER_TO_SIZE(place)];
+    report->named_failures += result->verdict == VERDICT_FAIL &&
+                              (has_room || (first && g_str_equal(first->message, result->message)));
+    report->is_full |= is_new && !has_room;
+    if (!has_room)
+        return;
+    if (is_new)
+        g_hash_table_insert(*kept, g_steal_pointer(&key), GSIZE_TO_POINTER(report->results.len));
+    *LIST_ADD(report->results) =
+        (SubResult){ g_strdup(result->name), g_strdup(result->message), result->verdict,
+                     MAX(result->rank, 0), result->number, result->seconds };
+}
+
+static bool add_result(TestReport *report, const SubResult *result)
+{
+    unsigned *count = result->verdict == VERDICT_PASS   ? &report->passed
+                      : result->verdict == VERDICT_FAIL ? &report->failed
+                      : result->verdict == VERDICT_SKIP ? &report->skipped
+                                                        : NULL;
+    if (!count || !*result->name)
         return false;
-    if (++*count <= MOST_KEPT)
-        *LIST_ADD(report->results) =
-            (SubResult){ g_strdup(name), g_strdup(message), verdict, MAX(rank, 0) };
-    if (verdict == VERDICT_FAIL)
-        note_failure(report, rank,
-                     g_strdup_printf("%s failed%s%s", name, *message ? ": " : "", message));
+    keep_result(report, result, ++*count);
+    if (result->verdict == VERDICT_FAIL)
+        note_failure(report, result->rank,
+                     g_strdup_printf("%s failed%s%s", result->name, *result->message ? ": " : "",
+                                     result->message));
     return true;
 }
 
 static bool read_result(TestReport *report, Line *line)
 {
     const char *verdict = take_word(line), *name = take_word(line);
-    return add_result(report, line->rank, verdict_from_name(verdict), name, line->rest);
+    return add_result(
+        report, &(SubResult){ (char *)name, line->rest, verdict_from_name(verdict), line->rank });
 }
 
 /* A value that is not sound fails the cell, so no other replaces it, and there is room for it. */
@@ -241,11 +268,23 @@ void test_report_add_results(TestReport *report, int rank, const SubResults *res
                              const unsigned *counts)
 {
     TestReport before = *report;
-    FOR_EACH (result, *results)
-        add_result(report, rank, result->verdict, result->name, result->message);
+    FOR_EACH (result, *results) {
+        SubResult of_rank = *result;
+        of_rank.rank = rank;
+        add_result(report, &of_rank);
+    }
     report->passed = before.passed + counts[VERDICT_PASS];
     report->failed = before.failed + counts[VERDICT_FAIL];
     report->skipped = before.skipped + counts[VERDICT_SKIP];
+}
+
+void test_report_add_unfinished(TestReport *report, int rank, const char *name)
+{
+    *LIST_ADD(report->unfinished) = (SubResult){
+        g_strdup(name), g_strdup("the job ended while this test ran"), VERDICT_ERROR, MAX(rank, 0)
+    };
+    if (!report->progress)
+        report->progress = g_strdup(name);
 }
 
 void test_report_add_flaw(TestReport *report, int rank, char *flaw)
@@ -256,4 +295,15 @@ void test_report_add_flaw(TestReport *report, int rank, char *flaw)
     }
     report->flaw = flaw;
     report->flaw_rank = rank;
+}
+
+void test_report_record_results(const TestReport *report, CellResult *result)
+{
+    fields_copy(&sub_results_type, &report->results, &result->results);
+    FOR_EACH (test, report->unfinished)
+        fields_copy(sub_results_type.item, test, LIST_ADD(result->results));
+    if (report->is_full)
+        texts_add_printf(&result->notes,
+                         "only the first %d sub-results of each verdict are kept by name",
+                         READING_MOST_KEPT);
 }

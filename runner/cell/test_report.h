@@ -11,6 +11,8 @@ typedef struct {
 
 typedef struct {
     SubResults results;
+    SubResults unfinished;       /* the test that each rank was in when its output ended */
+    GHashTable *kept[VERDICT_COUNT]; /* the names among `results`, to the place of the first */
     GPtrArray *metrics;          /* ReportedMetric, in the order of their first reports */
     GHashTable *metrics_by_name; /* to the same */
     Json *saw;                   /* key to text, from the lowest rank */
@@ -22,6 +24,8 @@ typedef struct {
     int flaw_rank;
     char *overwritten; /* the name of a result file that several ranks wrote */
     unsigned passed, failed, skipped;
+    unsigned named_failures; /* those among `results`, and their repetitions */
+    bool is_full;            /* a test was left out for lack of room */
     unsigned unreadable; /* lines */
     GHashTable *awaited; /* the names of the metrics that the case lists */
     long world;          /* a size that was seen; the expected one only if no other was. 0: none */
@@ -42,5 +46,9 @@ void test_report_read_line(TestReport *report, int rank, const char *bytes, size
  * `rank` is -1 for a file that is no one rank's. */
 void test_report_add_results(TestReport *report, int rank, const SubResults *results,
                              const unsigned *counts);
+void test_report_add_unfinished(TestReport *report, int rank, const char *name);
 /* Takes the text. The first stands. */
 void test_report_add_flaw(TestReport *report, int rank, char *flaw);
+
+/* Copies the sub-results in their order, and after them the unfinished tests. */
+void test_report_record_results(const TestReport *report, CellResult *result);

@@ -22,6 +22,7 @@ typedef struct {
     const Finding *finding;
     const char *line; /* that `no_output` forbids */
     bool sets_status; /* the job has a failing status, which may be for this reason */
+    const char *known; /* the name of the first entry that covers it, once known_apply has run */
 } Fault;
 typedef LIST_OF(Fault) Faults;
 
@@ -38,6 +39,7 @@ typedef struct {
     const FileResult *wrong_file; /* if only `expect.files` is against a pass: the one that leads */
     Faults faults;                /* only if the cell has known failures */
     const Fault *new_fault;       /* among those: it leads, since no known failure covers it */
+    const char *known_end;        /* the name of the known failure that covers how the job ended */
 } Judgement;
 
 /* `expected` may be NULL if there is an obstacle. */

@@ -1,280 +1,6 @@
 #include "runner/cell/judge/known.h"
 
-#include "runner/cell/judge/kernels.h"
-#include "runner/evidence/backtrace.h"
-
-#include <fnmatch.h>
-
-/* A known failure, beside one attempt. */
-typedef struct {
-    const Known *known;
-    const PatternMatch *match; /* of its `output`; NULL if the cell has no streams */
-    const Observation *seen;
-    const Judgement *judgement;
-} Candidate;
-
-static bool names_cause(const Known *known, Cause cause)
-{
-    return !g_strcmp0(known->cause, cause_name(cause));
-}
-
-static bool names_test(const Known *known, const SubResult *result)
-{
-    return g_str_equal(known->test, result->name) || fnmatch(known->test, result->name, 0) == 0;
-}
-
-/* The first sub-result that `test` names and that has this verdict, or NULL. */
-static const SubResult *find_test(const Candidate *entry, Verdict verdict)
-{
-    FOR_EACH (result, entry->seen->results)
-        if (result->verdict == verdict && names_test(entry->known, result))
-            return result;
-    return NULL;
-}
-
-static bool output_matches(const Candidate *entry, const char *text)
-{
-    return entry->match && g_regex_match(entry->match->regex, text, 0, NULL);
-}
-
-/* The message about a forbidden line quotes the case's pattern too, so only the line counts. */
-static bool is_about(const Candidate *entry, const Fault *fault)
-{
-    if (fault->kind != FAULT_OF_CHECK || !entry->known->output)
-        return false;
-    return fault->line
-               ? output_matches(entry, fault->line)
-               : names_cause(entry->known, fault->cause) && output_matches(entry, fault->text);
-}
-
-/* The failure that leads */
-
-/* A hang is a time-out about which more is known. An error is expected only by name. */
-static bool has_cause(const Known *known, const Judgement *judgement)
-{
-    if (!known->cause)
-        return judgement->verdict == VERDICT_FAIL;
-    return names_cause(known, judgement->cause) ||
-           (judgement->cause == CAUSE_HANG && names_cause(known, CAUSE_TIMEOUT));
-}
-
-static bool has_output(const Candidate *entry)
-{
-    const Pattern *output = entry->known->output;
-    if (!output)
-        return true;
-    /* A failed build has no streams, but its message quotes the compiler. */
-    if (!entry->match)
-        return output->constant &&
-               g_regex_match(output->constant, entry->judgement->message, 0, NULL);
-    FOR_EACH (fault, entry->judgement->faults)
-        if (is_about(entry, fault) || (fault->finding && output_matches(entry, fault->text)))
-            return true;
-    return entry->match->line != NULL;
-}
-
-static bool has_frame(const Candidate *entry)
-{
-    FOR_EACH (fault, entry->judgement->faults)
-        if (fault->finding &&
-            backtrace_has_function(&fault->finding->backtrace, entry->known->frame))
-            return true;
-    return kernels_have_frame(entry->seen, entry->known->frame) ||
-           evidence_report_has_frame(entry->seen->evidence, entry->known->frame);
-}
-
-/* NULL if the failure is the expected one. The caller frees it. */
-static char *difference(const Candidate *entry)
-{
-    const Known *known = entry->known;
-    if (!has_cause(known, entry->judgement))
-        return known->cause ? g_strdup_printf("the cause %s", known->cause)
-                            : g_strdup("a failure, not an error");
-    if (known->test && (!find_test(entry, VERDICT_FAIL) || entry->seen->overdue))
-        return g_strdup_printf("a failure of the test %s", known->test);
-    if (known->frame && !has_frame(entry))
-        return g_strdup_printf("the frame %s", known->frame);
-    if (!has_output(entry))
-        return g_strdup_printf("output that matches '%s'", known->output->template->source);
-    return NULL;
-}
-
-/* Each of the other faults */
-
-static bool printed_by(const Candidate *entry, int rank)
-{
-    return entry->match && ranks_have(&entry->match->ranks, observed_process(entry->seen, rank));
-}
-
-static bool rank_has_frame(const RankResult *rank, const char *function)
-{
-    FOR_EACH (finding, rank->findings)
-        if (backtrace_has_function(&finding->backtrace, function))
-            return true;
-    return backtrace_has_function(&rank->backtrace, function);
-}
-
-/* The launcher may kill a rank before its backtrace is taken. It then goes by one that ended in
- * the same way. */
-static bool ends_in_frame(const Candidate *entry, int rank)
-{
-    const RankResult *own = observed_rank(entry->seen, rank);
-    if (!own)
-        return false;
-    if (kernels_explain(entry->seen, rank, NULL) &&
-        kernels_have_frame(entry->seen, entry->known->frame))
-        return true;
-    FOR_EACH (other, entry->seen->evidence->ranks) {
-        bool alike = own->backtrace.len == 0 && !g_strcmp0(own->signal, other->signal) &&
-                     ranks_ended_alike(entry->seen, rank, other->rank);
-        if ((other == own || alike) && rank_has_frame(other, entry->known->frame))
-            return true;
-    }
-    return false;
-}
-
-static bool is_at_fault(const Judgement *judgement, int rank)
-{
-    FOR_EACH (fault, judgement->faults)
-        if (fault->kind == FAULT_OF_END && fault->rank == rank)
-            return true;
-    return false;
-}
-
-/* Often one rank, or the launcher, says what is wrong, and the others end without a word. */
-static bool ends_with_output(const Candidate *entry, const Fault *fault)
-{
-    const Observation *seen = entry->seen;
-    if (!entry->match)
-        return false;
-    if (printed_by(entry, fault->rank) || ranks_have(&entry->match->ranks, seen->rank_count))
-        return true;
-    bool may_be_spoken_for = observed_end(seen, fault->rank)->words == WORDS_NONE;
-    FOR_EACH (speaker, entry->match->ranks)
-        if (may_be_spoken_for &&
-            (ranks_ended_alike(seen, *speaker, fault->rank) ||
-             (!is_at_fault(entry->judgement, *speaker) &&
-              (fault->cause == CAUSE_EXIT || entry->known->cause || entry->known->frame))))
-            return true;
-    return false;
-}
-
-/* A test framework's status follows from its failed tests, which often one rank reports. */
-static bool ends_for_test(const Candidate *entry, const Fault *fault)
-{
-    FOR_EACH (result, entry->seen->results)
-        if (result->verdict == VERDICT_FAIL && names_test(entry->known, result) &&
-            ranks_ended_alike(entry->seen, result->rank, fault->rank))
-            return fault->cause == CAUSE_EXIT;
-    return false;
-}
-
-static bool covers_end(const Candidate *entry, const Fault *fault)
-{
-    const Known *known = entry->known;
-    return (!known->cause || names_cause(known, fault->cause)) &&
-           (!known->test || ends_for_test(entry, fault)) &&
-           (!known->frame || ends_in_frame(entry, fault->rank)) &&
-           (!known->output || ends_with_output(entry, fault));
-}
-
-/* If a rank has one failed test or one finding, anything that it printed may be about that. */
-static bool is_alone(const Candidate *entry, const Fault *fault)
-{
-    FOR_EACH (other, entry->judgement->faults)
-        if (other->kind == fault->kind && other->rank == fault->rank &&
-            !g_str_equal(fault->result ? other->result->name : other->text,
-                         fault->result ? fault->result->name : fault->text))
-            return false;
-    return true;
-}
-
-static bool result_has_output(const Candidate *entry, const Fault *fault)
-{
-    const SubResult *result = fault->result;
-    g_autofree char *whole = g_strconcat(result->name, " ", result->message, NULL);
-    if (output_matches(entry, result->name) || output_matches(entry, result->message) ||
-        output_matches(entry, whole) || output_matches(entry, fault->text))
-        return true;
-    if (!printed_by(entry, fault->rank) || !(entry->known->test || is_alone(entry, fault)))
-        return false;
-    FOR_EACH (other, entry->seen->results)
-        if (other->verdict != VERDICT_FAIL && output_matches(entry, other->name))
-            return false;
-    return true;
-}
-
-static bool covers_result(const Candidate *entry, const Fault *fault)
-{
-    const Known *known = entry->known;
-    return (!known->cause || names_cause(known, CAUSE_OUTPUT) ||
-            (fault->sets_status && names_cause(known, CAUSE_EXIT))) &&
-           (!known->test || names_test(known, fault->result)) &&
-           (!known->frame ||
-            (fault->sets_status && is_alone(entry, fault) && ends_in_frame(entry, fault->rank))) &&
-           (!known->output || result_has_output(entry, fault));
-}
-
-static bool covers_finding(const Candidate *entry, const Fault *fault)
-{
-    const Known *known = entry->known;
-    return (!known->cause || names_cause(known, CAUSE_FINDING)) && !known->test &&
-           (!known->frame || backtrace_has_function(&fault->finding->backtrace, known->frame) ||
-            (kernels_explain(entry->seen, fault->rank, fault->finding) &&
-             kernels_have_frame(entry->seen, known->frame))) &&
-           (!known->output || output_matches(entry, fault->text) ||
-            (printed_by(entry, fault->rank) && is_alone(entry, fault)));
-}
-
-/* Whether nothing else is wrong that the entry's `output` could be about. */
-static bool is_only_subject(const Candidate *entry, const Fault *fault)
-{
-    FOR_EACH (other, entry->judgement->faults)
-        if ((!entry->known->cause || other->cause == fault->cause) && other != fault)
-            return false;
-    return true;
-}
-
-static bool covers_check(const Candidate *entry, const Fault *fault)
-{
-    const Known *known = entry->known;
-    if (is_about(entry, fault))
-        return true;
-    return (!known->cause || names_cause(known, fault->cause)) && !known->test && !known->frame &&
-           (!known->output || (has_output(entry) && is_only_subject(entry, fault) &&
-                               (known->cause || entry->judgement->cause == fault->cause)));
-}
-
-static bool covers_report(const Candidate *entry, const Fault *fault)
-{
-    const Known *known = entry->known;
-    if (known->test || !has_output(entry))
-        return false;
-    if (entry->judgement->cause == CAUSE_EXIT && has_cause(known, entry->judgement))
-        return !known->frame || has_frame(entry);
-    bool is_for_other = known->output && !known->cause && entry->judgement->cause != CAUSE_OUTPUT &&
-                        entry->judgement->cause != CAUSE_METRIC;
-    return (!known->cause || names_cause(known, fault->cause)) && !known->frame && !is_for_other;
-}
-
-static bool covers(const Candidate *entry, const Fault *fault)
-{
-    switch (fault->kind) {
-    case FAULT_OF_END:
-        return covers_end(entry, fault);
-    case FAULT_OF_RESULT:
-        return covers_result(entry, fault);
-    case FAULT_OF_FINDING:
-        return covers_finding(entry, fault);
-    case FAULT_OF_CHECK:
-        return covers_check(entry, fault);
-    case FAULT_OF_REPORT:
-        return covers_report(entry, fault);
-    }
-    g_assert_not_reached();
-}
-
-/* The verdict */
+#include "runner/cell/judge/known_match.h"
 
 typedef LIST_OF(Candidate) Candidates;
 
@@ -298,15 +24,12 @@ static const Known *mark_passed(Judgement *judgement, const Known *known, const 
 }
 
 /* The first fault that no entry covers comes to lead. Returns whether there is one. */
-static bool lead_with_new_fault(Judgement *judgement, const Candidates *entries, const Known *known)
+static bool lead_with_new_fault(Judgement *judgement, const Known *known)
 {
     const Fault *first = NULL;
     Integers culprits = { 0 };
     FOR_EACH (fault, judgement->faults) {
-        bool covered = false;
-        FOR_EACH (entry, *entries)
-            covered = covered || covers(entry, fault);
-        if (covered)
+        if (fault->known)
             continue;
         /* A failed test says more than the status that follows from it. */
         if (!first || (first->cause == CAUSE_EXIT && fault->result && first->rank == fault->rank))
@@ -329,12 +52,13 @@ static bool lead_with_new_fault(Judgement *judgement, const Candidates *entries,
 
 static const Known *excuse(Judgement *judgement, const Candidates *entries, const Known *known)
 {
-    if (lead_with_new_fault(judgement, entries, known))
+    if (lead_with_new_fault(judgement, known))
         return NULL;
     FOR_EACH (entry, *entries) {
         const Known *other = entry->known;
-        bool is_due = other->test && !other->intermittent && !find_test(entry, VERDICT_FAIL);
-        const SubResult *passed = is_due ? find_test(entry, VERDICT_PASS) : NULL;
+        bool is_due = other->test && !other->intermittent &&
+                      !candidate_find_test(entry, VERDICT_FAIL) && !candidate_ends_in_test(entry);
+        const SubResult *passed = is_due ? candidate_find_test(entry, VERDICT_PASS) : NULL;
         if (passed)
             return mark_passed(judgement, other, passed->name);
     }
@@ -348,11 +72,28 @@ static const Known *excuse(Judgement *judgement, const Candidates *entries, cons
     return known;
 }
 
+static void mark_covered(Judgement *judgement, const Candidates *entries)
+{
+    bool has_new_end = false;
+    FOR_EACH (fault, judgement->faults) {
+        FOR_EACH (entry, *entries)
+            if (!fault->known && candidate_covers(entry, fault))
+                fault->known = entry->known->citation.name;
+        has_new_end |= fault->kind == FAULT_OF_END && !fault->known;
+    }
+    FOR_EACH (entry, *entries) {
+        g_autofree char *lacking = candidate_difference(entry);
+        if (!has_new_end && !lacking && (!entry->known->test || candidate_ends_in_test(entry)))
+            judgement->known_end = entry->known->citation.name;
+    }
+}
+
 static const Known *apply_to_failure(Judgement *judgement, const Candidates *entries)
 {
+    mark_covered(judgement, entries);
     g_autoptr(GString) message = g_string_new(judgement->message);
     FOR_EACH (entry, *entries) {
-        g_autofree char *lacking = difference(entry);
+        g_autofree char *lacking = candidate_difference(entry);
         if (!lacking)
             return excuse(judgement, entries, entry->known);
         g_string_append_printf(message, "; not the known failure %s, which has %s",
@@ -362,20 +103,39 @@ static const Known *apply_to_failure(Judgement *judgement, const Candidates *ent
     return NULL;
 }
 
-const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const Observation *seen)
+/* A test that skipped has not passed. Imported cells share the `when` of their case, and each has
+ * only some of its tests. */
+static const Known *apply_to_pass(Judgement *judgement, const Candidate *entry, bool is_imported)
+{
+    const Known *known = entry->known;
+    if (known->intermittent)
+        return NULL;
+    if (!known->test)
+        return mark_passed(judgement, known, NULL);
+    const SubResult *passed = candidate_find_test(entry, VERDICT_PASS);
+    if (passed)
+        return mark_passed(judgement, known, passed->name);
+    if (is_imported || candidate_find_test(entry, VERDICT_SKIP))
+        return NULL;
+    texts_add_printf(&judgement->notes, "it reported no test that '%s' names", known->test);
+    return mark_passed(judgement, known, NULL);
+}
+
+const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const Observation *seen,
+                         bool is_imported)
 {
     Candidates entries = { 0 };
     const Known *applied = NULL;
     for (guint i = 0; i < concerned->len; i++)
         *LIST_ADD(entries) =
-            (Candidate){ concerned->pdata[i],
+            candidate_make(concerned->pdata[i],
                          i < seen->known_output.len ? &seen->known_output.items[i] : NULL, seen,
-                         judgement };
+                         judgement);
     if (verdict_is_red(judgement->verdict))
         applied = apply_to_failure(judgement, &entries);
     FOR_EACH (entry, entries)
-        if (judgement->verdict == VERDICT_PASS && !entry->known->intermittent)
-            applied = mark_passed(judgement, entry->known, NULL);
+        if (judgement->verdict == VERDICT_PASS)
+            applied = apply_to_pass(judgement, entry, is_imported);
     g_free(entries.items);
     return applied;
 }

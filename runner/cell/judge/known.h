@@ -6,4 +6,5 @@
 
 /* `concerned` holds the cell's Knowns. One must match the failure that leads, and each of the
  * judgement's faults must be covered by one. Returns the one that was applied, or NULL. */
-const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const Observation *seen);
+const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const Observation *seen,
+                         bool is_imported);

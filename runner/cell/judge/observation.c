@@ -21,24 +21,3 @@ bool ranks_ended_alike(const Observation *seen, int one, int other)
     const RankEnd *a = observed_end(seen, one), *b = observed_end(seen, other);
     return a->state == b->state && a->code == b->code;
 }
-
-bool ranks_have(const Integers *ranks, int rank)
-{
-    FOR_EACH (member, *ranks)
-        if (*member == rank)
-            return true;
-    return false;
-}
-
-void ranks_insert(Integers *ranks, int rank)
-{
-    size_t place = ranks->len;
-    while (place > 0 && ranks->items[place - 1] > rank)
-        place--;
-    if (rank < 0 || (place > 0 && ranks->items[place - 1] == rank))
-        return;
-    *LIST_ADD(*ranks) = rank;
-    for (size_t i = ranks->len - 1; i > place; i--)
-        ranks->items[i] = ranks->items[i - 1];
-    ranks->items[place] = rank;
-}

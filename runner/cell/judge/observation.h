@@ -3,6 +3,7 @@
 #pragma once
 
 #include "matrix/suite/case.h"
+#include "results/rank_set.h"
 #include "runner/evidence/report.h"
 
 /* What kept the program from running, or from running to its end. */
@@ -114,6 +115,7 @@ typedef struct {
     const char *overwritten_results; /* a result file that the ranks shared, or NULL */
     FileResults files;
     SubResults results;
+    SubResults unfinished;      /* the test that each rank was in when its output ended */
     unsigned nameless_failures; /* those that are not among `results` */
     const char *only_skips;     /* if no sub-result passed and some skipped: a reason, or "" */
     const char *progress;       /* the last that it reported, or NULL */
@@ -141,7 +143,3 @@ const RankResult *observed_rank(const Observation *seen, int rank);
 int observed_process(const Observation *seen, int rank);
 const RankEnd *observed_end(const Observation *seen, int rank);
 bool ranks_ended_alike(const Observation *seen, int one, int other);
-
-bool ranks_have(const Integers *ranks, int rank);
-/* Keeps them ascending and distinct, and passes over a negative one. */
-void ranks_insert(Integers *ranks, int rank);

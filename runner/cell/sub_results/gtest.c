@@ -8,6 +8,7 @@ typedef struct {
     bool running;    /* between the opening line and the closing one */
     bool in_summary; /* which lists the failed and the skipped again */
     bool finished;
+    bool in_environment, environment_failed; /* its global set-up or tear-down */
     unsigned before[VERDICT_COUNT]; /* the counts when this round began; --gtest_repeat has many */
 } Gtest;
 
@@ -45,7 +46,7 @@ static void read_summary(const Gtest *gtest, Reading *reading, Verdict verdict, 
                             gtest->before[verdict] + g_ascii_strtoull(rest, NULL, 10));
     if (verdict == VERDICT_FAIL && strstr(rest, ": SetUpTestSuite or"))
         reading_add(reading, verdict, rest, NULL);
-    else if (verdict == VERDICT_FAIL && reading->counts[VERDICT_FAIL] == 0)
+    else if (verdict == VERDICT_FAIL && (reading->counts[VERDICT_FAIL] == 0 || gtest->environment_failed))
         reading_object(reading, "reports a failure outside its tests");
 }
 
@@ -58,6 +59,8 @@ static void read_verdict(Gtest *gtest, Reading *reading, Verdict verdict, const 
     g_autofree char *name = g_strndup(rest, strcspn(rest, " ,"));
     reading_add(reading, verdict, name,
                 verdict != VERDICT_PASS && gtest->said ? gtest->said->str : NULL);
+    if (g_str_has_suffix(rest, " ms)") && strchr(rest, '('))
+        reading_time(reading, strrchr(rest, '(') + 1, 1e-3);
     g_clear_pointer(&reading->unfinished, g_free);
     if (gtest->said)
         g_string_truncate(gtest->said, 0);
@@ -66,6 +69,10 @@ static void read_verdict(Gtest *gtest, Reading *reading, Verdict verdict, const 
 static void read_message(Gtest *gtest, const char *line)
 {
     bool begins = g_str_has_suffix(line, ": Failure") || g_str_has_suffix(line, ": Skipped");
+    const char *heading = after_mark(line, "[----------] ");
+    if (heading)
+        gtest->in_environment = g_str_has_prefix(heading, "Global test environment");
+    gtest->environment_failed |= gtest->in_environment && g_str_has_suffix(line, ": Failure");
     if (!gtest->said)
         gtest->said = g_string_new(NULL);
     /* With --gtest_brief, no mark ends what a skipped test said. */
@@ -92,7 +99,7 @@ static void read_line(void *state, Reading *reading, const char *line)
     } else if (name) {
         reading->recognised = true;
         g_free(reading->unfinished);
-        reading->unfinished = reading_tidy(name);
+        reading->unfinished = reading_tidy_name(name);
         if (gtest->said)
             g_string_truncate(gtest->said, 0);
     }
@@ -135,6 +142,7 @@ static void read_json_test(Reading *reading, const Json *test)
                 : ran   ? VERDICT_PASS
                         : VERDICT_SKIP,
                 name, failure ? json_get_text(failure, "failure") : json_get_text(skip, "message"));
+    reading_time(reading, json_get_text(test, "time"), 1);
 }
 
 void gtest_read_json(Reading *reading, const char *text)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Far from where sums overflow. */
-enum { LARGEST_COUNT = 1 << 24 };
+enum { LARGEST_COUNT = 1 << 24, LONGEST_SECONDS = 1 << 24 };
 
 Reading *reading_new(void)
 {
@@ -21,16 +21,21 @@ void reading_free(Reading *reading)
     g_free(reading);
 }
 
-char *reading_tidy(const char *raw)
+static char *tidy(const char *raw, size_t most)
 {
     /* Before the cut, which could leave half a secret. */
     g_autofree char *text = secrets_masked(raw);
-    size_t length = strnlen(text, READING_LONGEST_TEXT);
+    size_t length = strnlen(text, most);
     while (length > 0 && ((guchar)text[length] & 0xc0) == 0x80)
         length--;
     g_autofree char *printable = text_printable(text, (gssize)length);
     g_autofree char *line = text_one_line(printable);
     return g_strconcat(g_strstrip(line), text[length] ? "..." : "", NULL);
+}
+
+char *reading_tidy_name(const char *raw)
+{
+    return tidy(raw, READING_LONGEST_NAME);
 }
 
 void reading_add(Reading *reading, Verdict verdict, const char *name, const char *message)
@@ -39,10 +44,10 @@ void reading_add(Reading *reading, Verdict verdict, const char *name, const char
     reading->last = NULL;
     if (++reading->counts[verdict] > READING_MOST_KEPT)
         return;
-    g_autofree char *tidy_name = reading_tidy(name);
+    g_autofree char *tidy_name = reading_tidy_name(name);
     reading->last = LIST_ADD(reading->results);
     *reading->last = (SubResult){ g_strdup(*tidy_name ? tidy_name : "a nameless test"),
-                                  reading_tidy(text_or_empty(message)), verdict };
+                                  tidy(text_or_empty(message), READING_LONGEST_TEXT), verdict };
 }
 
 void reading_explain(Reading *reading, const char *text)
@@ -51,7 +56,24 @@ void reading_explain(Reading *reading, const char *text)
         return;
     g_autofree char *joined = g_strconcat(reading->last->message, " ", text, NULL);
     g_free(reading->last->message);
-    reading->last->message = reading_tidy(joined);
+    reading->last->message = tidy(joined, READING_LONGEST_TEXT);
+}
+
+void reading_time(Reading *reading, const char *number, double unit_seconds)
+{
+    double seconds = g_ascii_strtod(number, NULL) * unit_seconds;
+    if (reading->last && g_ascii_isdigit(*number) && seconds < LONGEST_SECONDS)
+        reading->last->seconds = optional_seconds(seconds);
+}
+
+void reading_number_namesakes(Reading *reading)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (result, reading->results) {
+        int number = GPOINTER_TO_INT(g_hash_table_lookup(counts, result->name)) + 1;
+        g_hash_table_insert(counts, result->name, GINT_TO_POINTER(number));
+        result->number = number > 1 ? number : 0;
+    }
 }
 
 void reading_object(Reading *reading, const char *format, ...)
@@ -61,7 +83,7 @@ void reading_object(Reading *reading, const char *format, ...)
     g_autofree char *flaw = g_strdup_vprintf(format, args);
     va_end(args);
     if (!reading->flaw)
-        reading->flaw = reading_tidy(flaw);
+        reading->flaw = tidy(flaw, READING_LONGEST_TEXT);
 }
 
 unsigned reading_total(const Reading *reading)

@@ -3,7 +3,7 @@
 
 #include "results/cell_result.h"
 
-enum { READING_MOST_KEPT = 2000, READING_LONGEST_TEXT = 300 };
+enum { READING_MOST_KEPT = 50000, READING_LONGEST_TEXT = 300, READING_LONGEST_NAME = 1000 };
 
 typedef struct {
     bool recognised;                /* some of it was in the format */
@@ -22,6 +22,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reading, reading_free)
 void reading_add(Reading *reading, Verdict verdict, const char *name, const char *message);
 /* Adds to the message of the latest result. */
 void reading_explain(Reading *reading, const char *text);
+/* Of the latest result. Text that does not begin with a number is passed over. */
+void reading_time(Reading *reading, const char *number, double unit_seconds);
+/* Numbers the results that share a name, for formats in which those are different tests. */
+void reading_number_namesakes(Reading *reading);
 /* The first flaw stands. */
 void reading_object(Reading *reading, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -30,4 +34,4 @@ unsigned reading_total(const Reading *reading);
 void reading_raise_count(Reading *reading, Verdict verdict, guint64 count);
 
 /* Printable, on one line and short. The caller frees it. */
-char *reading_tidy(const char *raw);
+char *reading_tidy_name(const char *raw);

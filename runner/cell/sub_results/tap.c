@@ -177,6 +177,7 @@ static void finish(void *state, Reading *reading)
         reading_object(reading, "has test %" G_GUINT64_FORMAT ", which is beyond its plan",
                        tap->highest);
     g_clear_pointer(&tap->ahead, g_hash_table_unref);
+    reading_number_namesakes(reading);
 }
 
 static void read_meson_line(void *state, Reading *reading, const char *line)

@@ -4,7 +4,7 @@
 
 enum { DEEPEST = 256 };
 
-typedef enum { GROUP, NAME, ITERATION, PLACE, MESSAGE, FIELD_COUNT } Part;
+typedef enum { GROUP, NAME, ITERATION, PLACE, MESSAGE, SECONDS, FIELD_COUNT } Part;
 
 typedef struct Document Document;
 struct Document {
@@ -72,6 +72,7 @@ static void open_junit(Document *document, const char *element, const char **nam
         document->is_skipped = document->has_error = false;
         g_string_assign(document->fields[GROUP], attribute(names, values, "classname"));
         g_string_assign(document->fields[NAME], attribute(names, values, "name"));
+        g_string_assign(document->fields[SECONDS], attribute(names, values, "time"));
     } else if (fails && document->test_depth == 0) {
         reading_object(document->reading, "reports a failure outside its tests: %s",
                        attribute(names, values, "message"));
@@ -84,7 +85,7 @@ static void open_check(Document *document, const char *element, const char **nam
                        const char **values)
 {
     static const char *const elements[FIELD_COUNT] = { "description", "id", "iteration", "fn",
-                                                       "message" };
+                                                       "message", "duration" };
     document->reading->recognised |= g_str_equal(element, "testsuites");
     if (document->depth == document->test_depth)
         document->verdict = g_str_equal(attribute(names, values, "result"), "success")
@@ -117,11 +118,13 @@ static void add_test(Document *document)
         g_string_append_printf(name, "/%s", iteration->str);
     if (document->fields[PLACE]->len > 0)
         g_string_prepend(g_string_prepend(message, ": "), document->fields[PLACE]->str);
-    if (name->len == 0 && document->verdict == VERDICT_PASS)
+    if (name->len == 0 && document->verdict == VERDICT_PASS) {
         reading_object(document->reading, "has a test without a name, as after pytest.exit()");
-    else
+    } else {
         reading_add(document->reading, document->verdict, name->str,
                     document->verdict == VERDICT_PASS ? NULL : g_strchug(message->str));
+        reading_time(document->reading, document->fields[SECONDS]->str, 1);
+    }
     for (Part field = 0; field < FIELD_COUNT; field++)
         g_string_truncate(document->fields[field], 0);
 }
@@ -168,6 +171,7 @@ static void read_document(Document *document, const char *text)
 void junit_read_xml(Reading *reading, const char *text)
 {
     read_document(&(Document){ reading, open_junit, "testcase" }, text);
+    reading_number_namesakes(reading);
 }
 
 void check_read_xml(Reading *reading, const char *text)

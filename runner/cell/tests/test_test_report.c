@@ -100,10 +100,30 @@ START_TEST(test_a_flood_is_bounded_and_hides_no_failure)
 }
 END_TEST
 
+START_TEST(test_many_ranks_take_no_tests_room)
+{
+    enum { RANKS = 8, TESTS = 3000 };
+    g_autoptr(TestReport) report = test_report_new(RANKS);
+    for (int rank = 0; rank < RANKS; rank++) {
+        for (int i = 0; i < TESTS; i++) {
+            g_autofree char *line = g_strdup_printf("@rankgrid result fail t%d off", i);
+            say(report, rank, line);
+        }
+    }
+    say(report, 7, "@rankgrid result fail t0 in another way");
+    say(report, 7, "@rankgrid result fail last");
+    ck_assert_uint_eq(report->results.len, TESTS + 1);
+    ck_assert_str_eq(report->results.items[TESTS].name, "last");
+    ck_assert_uint_eq(report->failed - report->named_failures, 1);
+    ck_assert(!report->is_full);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_line, lines);
     tcase_add_test(tests, test_the_last_word_of_the_lowest_rank_counts);
     tcase_add_test(tests, test_a_wrong_world_is_not_forgotten);
     tcase_add_test(tests, test_a_flood_is_bounded_and_hides_no_failure);
+    tcase_add_test(tests, test_many_ranks_take_no_tests_room);
 }

@@ -279,7 +279,7 @@ static Judgement judge_changed(Job *job, const Change *changes, size_t count,
     job->expected.has_known_failures = known != NULL;
     Judgement judgement = judge(&job->seen, &job->expected);
     if (known && !job->seen.obstacle)
-        known_apply(&judgement, known, &job->seen);
+        known_apply(&judgement, known, &job->seen, false);
     return judgement;
 }
 

@@ -53,7 +53,7 @@ START_TEST(test_verdict)
 
     g_auto(Judgement) judgement = { rows[_i].before, rows[_i].cause, g_strdup("it broke") };
     const Known *applied =
-        known_apply(&judgement, suite->known, &(Observation){ .evidence = &evidence });
+        known_apply(&judgement, suite->known, &(Observation){ .evidence = &evidence }, false);
     ck_assert_str_eq(verdict_name(judgement.verdict), verdict_name(rows[_i].after));
     ck_assert_int_eq(judgement.cause, rows[_i].cause);
     ck_assert_int_eq(applied != NULL, rows[_i].before != rows[_i].after);
@@ -74,7 +74,7 @@ START_TEST(test_a_cell_that_ran_is_judged_by_its_streams)
     g_autoptr(Suite) suite = suite_knowing("output: broke");
     PatternMatch match = { .line = searches[_i].found };
     g_auto(Judgement) judgement = { VERDICT_FAIL, CAUSE_EXIT, g_strdup("it broke") };
-    known_apply(&judgement, suite->known, &(Observation){ .known_output = { &match, 1 } });
+    known_apply(&judgement, suite->known, &(Observation){ .known_output = { &match, 1 } }, false);
     ck_assert_int_eq(judgement.verdict, searches[_i].after);
 }
 END_TEST

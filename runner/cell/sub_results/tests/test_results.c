@@ -55,6 +55,10 @@ static const struct {
     { "gtest", GTEST_END "[  PASSED  ] 3 tests.\n" GTEST_END "[  PASSED  ] 3 tests.\n", "6 0 0" },
     { "gtest", GTEST_END "[  PASSED  ] 1 test.\n[  FAILED  ] 0 tests, listed below:\n",
       "1 0 0 ! reports a failure outside" },
+    { "gtest",
+      GTEST_BEGIN "[  FAILED  ] A.B (0 ms)\n[----------] Global test environment tear-down\na.cc:3: "
+                  "Failure\n" GTEST_END "[  FAILED  ] 1 test, listed below:\n",
+      "0 1 0 ! reports a failure outside" },
     { "gtest", GTEST_BEGIN "[ RUN      ] A.B\n", "0 0 0 ! ends in the middle of A.B" },
     { "gtest", GTEST_BEGIN "[ RUN      ] A.B\n[       OK ] A.B (0 ms)\n", "1 0 0 ! ends before" },
     { "gtest",
@@ -188,14 +192,38 @@ END_TEST
 
 START_TEST(test_failure_among_many)
 {
-    g_autoptr(GString) text = g_string_new("1..50001\n");
-    for (int i = 1; i <= 50000; i++)
+    g_autoptr(GString) text = g_string_new("1..50002\n");
+    for (int i = 1; i <= 50001; i++)
         g_string_append_printf(text, "ok %d\n", i);
-    g_string_append(text, "not ok 50001 last\n");
+    g_string_append(text, "not ok 50002 last\n");
     g_autoptr(Reading) reading = results_parse("tap", text->str, text->len);
-    ck_assert_uint_eq(reading->counts[VERDICT_PASS], 50000);
+    ck_assert_uint_eq(reading->counts[VERDICT_PASS], 50001);
     ck_assert_uint_eq(reading->results.len, READING_MOST_KEPT + 1);
     ck_assert_str_eq(reading->results.items[READING_MOST_KEPT].name, "last");
+}
+END_TEST
+
+static const struct {
+    const char *format, *text;
+    double seconds; /* of the last result; negative for none */
+    int number;
+} last_results[] = {
+    { "gtest", "[       OK ] A.B (1 ms)\n[  FAILED  ] A.B, where x = (3, 4) (1500 ms)\n", 1.5 },
+    { "gtest", "{\"testsuites\": [{\"testsuite\": [{\"name\": \"B\", \"time\": \"0.25s\"}]}]}", 0.25 },
+    { "junit", "<testsuite><testcase name='b'/><testcase name='b' time='2'/></testsuite>", 2, 2 },
+    { "junit", "<testsuite><testcase name='a' time='2'/><testcase name='b'/></testsuite>", -1 },
+    { "junit", "<testsuite><testcase name='b' time='1e999'/></testsuite>", -1 },
+    { "check", "<testsuites><test><id>t</id><duration>-1.0</duration></test></testsuites>", -1 },
+    { "tap", "1..3\nok a\nnot ok a\nok a\n", -1, 3 },
+};
+
+START_TEST(test_time_and_number)
+{
+    const char *text = last_results[_i].text;
+    g_autoptr(Reading) reading = results_parse(last_results[_i].format, text, strlen(text));
+    const SubResult *last = reading->last;
+    ck_assert_double_eq(last->seconds.set ? last->seconds.value : -1, last_results[_i].seconds);
+    ck_assert_int_eq(last->number, last_results[_i].number);
 }
 END_TEST
 
@@ -213,6 +241,7 @@ void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_row, rows);
     ADD_TABLE_TEST(tests, test_damaged_row, rows);
+    ADD_TABLE_TEST(tests, test_time_and_number, last_results);
     tcase_add_test(tests, test_failure_among_many);
     tcase_add_test(tests, test_verdict_after_a_long_line);
 }

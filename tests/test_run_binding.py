@@ -215,6 +215,86 @@ def test_a_dry_run_catches_the_mapping_that_overloads_one_host(project, mpi):
     assert "[B/B/./.][./././.]" in run.stdout
 
 
+def test_a_mapping_in_the_suites_own_words_takes_effect_or_is_refused(project, both_mpis):
+    run = project.run(f"""
+        x-machine: &machine {{topology: "{EIGHT_CORES}", hosts: "a:8,b:8"}}
+        axes:
+          mpi: [openmpi]
+          ranks: [8]
+          placement:
+            own: {{<<: *machine, launcher_args: "--map-by socket:pe=2,span"}}
+            nonsense: {{<<: *machine, launcher_args: --map-by nonsense}}
+            both: {{<<: *machine, map_by: socket, launcher_args: --map-by node}}
+        cases: {{mapped: {{command: "true", timeout: 60s}}}}
+    """)
+    assert run.outcome(placement="own") == ("pass", None)
+    assert "on b: [./././.][././B/B]" in run.cell(placement="own")["placement"]["map"]
+    for placement, words in (("nonsense", "nonsense"), ("both", "'--map-by node', which conflicts")):
+        cell = run.cell(placement=placement)
+        assert cell["verdict"] == "error" and words in cell["message"]
+
+
+@pytest.mark.full
+def test_the_suites_launcher_options_reach_the_ranks(project, two_cores, mpi):
+    export = "-x {}={}" if mpi == "openmpi" else "-genv {} {}"
+    binding = "OMPI_MCA_hwloc_base_binding_policy" if mpi == "openmpi" else "HYDRA_BINDING"
+    project.write("show", f'#!/bin/sh\necho "$(pwd -P) $LD_PRELOAD"\n{SHOW_CPUS}\n', executable=True)
+    run = project.run(
+        f"""
+        axes:
+          mpi: [{mpi}]
+          ranks: [2]
+          words:
+            folder: {{launcher_args: -wdir /usr {export.format("LD_PRELOAD", "libm.so.6")}}}
+            variable: {{env: {{{binding}: core}}}}
+            count: {{launcher_args: -np 1}}
+        cases: {{t: {{command: "${{suite.dir}}/show"}}}}
+        """,
+        "-j2",
+        **on(two_cores),
+    )
+    folder, preloaded = run.output(run.cell(words="folder"), "rank 1").split(maxsplit=1)
+    assert folder == "/usr" and "libm.so.6" in preloaded and "observer" in preloaded
+    bound = run.output(run.cell(words="variable"), "rank 1").splitlines()[-1]
+    assert len(cpus_in(bound) & set(two_cores)) == 1
+    assert run.outcome(words="count") == ("error", "launch")
+    assert "'-np 1', which conflicts with '-n 2'" in run.cell(words="count")["message"]
+
+
+@pytest.mark.full
+def test_an_inherited_variable_takes_effect_or_is_named(project, both_mpis):
+    run = project.run(
+        """
+        axes: {mpi: [openmpi], transport: [tcp], copy: [a, b]}
+        cases: {t: {command: printenv OMPI_MCA_odls_base_sigkill_timeout OMPI_MCA_btl}}
+        """,
+        env={"OMPI_MCA_odls_base_sigkill_timeout": "2", "OMPI_MCA_btl": "self,vader"},
+    )
+    assert run.output(run.cell(copy="a"), "rank 0").split() == ["2", "self,tcp"]
+    assert run.stderr.count("the inherited") == run.stderr.count("inherited OMPI_MCA_btl is") == 1
+
+
+@pytest.mark.full
+def test_oversubscribed_ranks_are_bound_and_share_the_cores_evenly(project, two_cores, mpi):
+    run = project.run(
+        f"""
+        axes:
+          mpi: [{mpi}]
+          ranks: [4]
+          placement:
+            crowded: {{oversubscribe: true}}
+            spanning: {{oversubscribe: true, map_by: socket, span: true}}
+        cases: {{t: {{command: "${{suite.dir}}/cpus", expect: {{proofs: [binding]}}}}}}
+        """,
+        "-j2",
+        **on(two_cores),
+    )
+    assert run.status == 0
+    for cell in run.cells:
+        assert cell["oversubscribed"]
+        assert sorted(map(min, cpus_of_ranks(run, cell))) == sorted(two_cores * 2)
+
+
 def test_a_dry_run_takes_a_saved_topology(project, mpi):
     need_programs("lstopo-no-graphics")
     subprocess.run(["lstopo-no-graphics", "-i", EIGHT_CORES, project.dir / "node.xml"], check=True)
@@ -230,6 +310,7 @@ def test_a_dry_run_takes_a_saved_topology(project, mpi):
         ("{topology: 'core:2 pu:1'}", "'hosts'"),
         ("{topology: none-such.xml, hosts: 'a:2'}", "none-such.xml"),
         ("{topology: 'core:2 pu:1', hosts: 'a:many'}", "many"),
+        ("{map_by: core, span: true}", "'span' needs"),
         ("{}", "says nothing"),
     ],
 )

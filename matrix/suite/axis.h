@@ -36,6 +36,7 @@ typedef struct {
     const Node *map_by;
     const Node *bind_to;
     int cores_per_rank;
+    bool span, oversubscribe;
     Template *topology;
     const Node *hosts;
 } PlacementSettings;

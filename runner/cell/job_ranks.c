@@ -1,6 +1,7 @@
 /* Talking to the wrappers through which the launcher starts the ranks. */
 #include "base/strv.h"
 #include "runner/cell/job_private.h"
+#include "runner/cell/suite_options.h"
 #include "runner/cell/judge/job_end.h"
 #include "runner/hosts/host_agent.h"
 
@@ -102,13 +103,18 @@ static bool start_rank(Job *job, RankProcess *process, GError **error)
     g_autoptr(Environment) rank = launch_spec_rank(job->spec, process->rank, &command, error);
     if (!rank || !job_open_streams(process, error))
         return false;
+    /* What the launcher was told to give the rank must outlast the wrapper. */
+    const UserOptions *options = job->spec->wrapped ? job->spec->options->options : NULL;
+    g_auto(GStrv) exports = options ? user_options_exports(options) : NULL;
+    environment_export_all(rank, exports);
+    bool has_folder = options && user_options_find(options, TOPIC_FOLDER);
     g_auto(GStrv) whole = job_observed_environment(job, process->rank, rank->env);
     g_auto(GStrv) added = beyond_launcher(
         rank, whole,
         job->spec->on_host ? job->spec->run->context->session->environment : job->spec->outer->env);
     ProcessSpec spawn = { .argv = command,
                           .env = added,
-                          .cwd = job->spec->cwd,
+                          .cwd = has_folder ? "" : job->spec->cwd,
                           .out = pipe_reader_write_end(process->out->reader),
                           .err = pipe_reader_write_end(process->err->reader) };
     if (process->wrapper->connection)

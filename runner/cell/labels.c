@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "helpers/observer/protocol.h"
 #include "runner/cell/launch_spec.h"
+#include "runner/cell/suite_options.h"
 #include "runner/evidence/evidence.h"
 #include "runner/hosts/hosts.h"
 #include "runner/placement/check.h"
@@ -261,13 +262,15 @@ static void prove_binding_asked_for(const LaunchSpec *spec, CellResult *result)
         return;
     PlacementContext placed = { topology, layout ? &layout->placement : NULL,
                                 run->resources.hosts ? NULL : run->resources.cores->cpus };
+    if (layout)
+        suite_options_open_placement(spec->options, run->cell, &placed);
     g_autoptr(GPtrArray) findings = placement_check(&placed, bindings);
     g_autofree char *found = labels_record_placement(topology, bindings, findings, result);
     if (found && !layout)
         texts_add_printf(&result->notes, "placement: %s", found);
     else if (found)
         proofs_set(&result->proofs, "binding", PROOF_REFUTED, found);
-    else if (layout && bindings->len == (guint)spec->ranks &&
+    else if (layout && bindings->len == (guint)spec->ranks && !placed.binding_is_open &&
              !has_proof(result, "binding", PROOF_REFUTED))
         set_proof(result, "binding", PROOF_PROVEN, "every rank was bound as the placement asks");
 }

@@ -11,6 +11,7 @@
 #include "runner/cell/empty_folder.h"
 #include "runner/cell/launch_words.h"
 #include "runner/cell/rank_devices.h"
+#include "runner/mpi/placement_words.h"
 #include "runner/plan/host_demand.h"
 #include "runner/stacks/builds/safe_path.h"
 #include "runner/stacks/containers/container.h"
@@ -248,13 +249,18 @@ static bool prepare_launch(LaunchSpec *spec, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Environment) environment = compose(spec, LAUNCHER, error);
-    if (!environment ||
-        !launch_words(spec->run, environment, spec->scratch, words, spec->launch_settings,
-                      &spec->self_bound, error) ||
+    spec->options = environment ? suite_options_read(spec->run, environment, error) : NULL;
+    if (!spec->options ||
+        !launch_words(spec->run, spec->options, spec->scratch, words, spec->launch_settings,
+                      error) ||
         (cell_uses_launch(spec->run->cell) && !add_wrappers(environment, words, error)))
         return false;
     spec->launcher = strv_from_array(g_steal_pointer(&words));
+    spec->self_bound = user_options_bind(spec->options->options);
     spec->outer = spec->wrapped ? compose(spec, LAUNCHER, error) : NULL;
+    /* The launcher must read the cell's topology. The ranks still get the suite's value. */
+    if (spec->outer && settings_have(spec->launch_settings, HWLOC_COMPONENTS "=" HWLOC_ONLY_XML))
+        environment_export(spec->outer, HWLOC_COMPONENTS, HWLOC_ONLY_XML);
     return spec->outer || !spec->wrapped;
 }
 
@@ -345,6 +351,7 @@ void launch_spec_free(LaunchSpec *spec)
         g_clear_pointer(&spec->beside, environment_free);
     g_clear_pointer(&spec->first, environment_free);
     g_clear_pointer(&spec->outside, cell_free);
+    g_clear_pointer(&spec->options, suite_options_free);
     g_ptr_array_unref(spec->launch_settings);
     g_strfreev(spec->unwinder);
     g_strfreev(spec->launcher);

@@ -28,31 +28,6 @@ void launch_words_begin(const Stack *mpi, const LaunchConditions *conditions, GP
         mpi->family->prepare(&mpi->survey, &here, words, settings);
 }
 
-bool launch_words_add_suite_arguments(const Environment *environment, GPtrArray *words,
-                                      GError **error)
-{
-    const Cell *cell = environment->cell;
-    Scope scope = environment_scope(environment);
-    const Tuning *transport = cell_described_transport(cell);
-    if (transport && !command_expand(transport->launcher_args, &scope, words, error))
-        return false;
-    for (guint i = 0; i < cell->suite->axes->len; i++)
-        if (cell->values[i] &&
-            !command_expand(cell->values[i]->tuning.launcher_args, &scope, words, error))
-            return false;
-    return true;
-}
-
-static bool speaks_of_binding(const GPtrArray *words)
-{
-    static const char *const options[] = { "-bind-to", "-map-by", "-cpu-set", "-rankfile" };
-    for (guint i = 0; i < words->len; i++)
-        for (size_t j = 0; j < G_N_ELEMENTS(options); j++)
-            if (strstr(words->pdata[i], options[j]))
-                return true;
-    return false;
-}
-
 static bool add_placement(const CellRun *run, const char *scratch, GPtrArray *words,
                           GPtrArray *settings, GError **error)
 {
@@ -71,20 +46,34 @@ static bool add_placement(const CellRun *run, const char *scratch, GPtrArray *wo
     return true;
 }
 
-static bool add_rank_count(const Environment *environment, GPtrArray *words, GError **error)
+static bool add_rank_count(const Cell *cell, const SuiteOptions *suite, GPtrArray *words,
+                           GError **error)
 {
-    const Cell *cell = environment->cell;
-    const Command *ranks_args = cell_value(cell, "mpi")->mpi.ranks_args;
-    g_autofree char *count = g_strdup_printf("%d", cell_count(cell, "ranks"));
-    if (!ranks_args) {
-        strv_add(words, "-n", count, NULL);
+    if (suite->ranks_args) {
+        add_copies(words, suite->ranks_args);
         return true;
     }
-    g_autoptr(Environment) counted = environment_new(cell, environment->env);
-    if (!cell_value(cell, "ranks"))
-        environment_define(counted, "ranks", count);
-    Scope scope = environment_scope(counted);
-    return command_expand(ranks_args, &scope, words, error);
+    guint first = words->len;
+    strv_add(words, "-n", NULL);
+    g_ptr_array_add(words, g_strdup_printf("%d", cell_count(cell, "ranks")));
+    return user_options_prevail(suite->options, TOPIC_NONE, words, first, NULL, error);
+}
+
+/* What rankgrid sets for speed alone gives way to an inherited value. */
+static void keep_inherited_tuning(const Stack *mpi, const LaunchConditions *conditions,
+                                  char **inherited, GPtrArray *settings)
+{
+    Stack untuned = *mpi;
+    untuned.survey.untuned = true;
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) needed = g_ptr_array_new_with_free_func(g_free);
+    launch_words_begin(&untuned, conditions, words, needed);
+    for (guint i = settings->len; i-- > 0;) {
+        const char *setting = settings->pdata[i];
+        g_autofree char *name = g_strndup(setting, strcspn(setting, "="));
+        if (g_environ_getenv(inherited, name) && !settings_have(needed, setting))
+            g_ptr_array_remove_index(settings, i);
+    }
 }
 
 static const RemoteBackend *backend_of(const CellRun *run)
@@ -113,15 +102,20 @@ static bool spans_machines(const HostShare *share)
     return false;
 }
 
-bool launch_words(const CellRun *run, const Environment *environment, const char *scratch,
-                  GPtrArray *words, GPtrArray *settings, bool *self_bound, GError **error)
+bool launch_words(const CellRun *run, const SuiteOptions *suite, const char *scratch,
+                  GPtrArray *words, GPtrArray *settings, GError **error)
 {
     const Cell *cell = run->cell;
     const Value *mpi = cell_value(cell, "mpi"), *transport = cell_value(cell, "transport");
-    LaunchConditions conditions = { .oversubscribed = run->resources.cores->oversubscribed ||
-                                                      run->resources.cores->shared };
+    const Layout *layout = layout_of(run->context, cell);
+    LaunchConditions conditions = {
+        .oversubscribed = run->resources.cores->oversubscribed || run->resources.cores->shared,
+        .keeps_to_slots = run->resources.hosts && layout && layout->placement.span,
+    };
     const Stack *stack = stacks_get(run->context->stacks, mpi);
     launch_words_begin(stack, &conditions, words, settings);
+    const char *last_given = words->pdata[g_strv_length(stack->launcher_words) - 1];
+    keep_inherited_tuning(stack, &conditions, run->context->session->environment, settings);
     if (transport)
         stacks_transport(run->context->stacks, mpi, transport, settings);
     if (run->resources.hosts && stack->commands) {
@@ -136,15 +130,21 @@ bool launch_words(const CellRun *run, const Environment *environment, const char
         stack->family->keep_device_buffers(rank_devices_are_hidden_from_peers(run), settings);
     if (backend && backend->scheduler) {
         g_ptr_array_set_size(words, 0);
-        return backend->launch(&remote, scratch, words, settings, error) &&
-               launch_words_add_suite_arguments(environment, words, error);
+        if (!backend->launch(&remote, scratch, words, settings, error))
+            return false;
+        suite_options_report_overridden(suite, run, words, words->len, settings);
+        add_copies(words, suite->arguments);
+        return true;
     }
     if ((backend && !backend->launch(&remote, scratch, words, settings, error)) ||
-        !launch_words_add_suite_arguments(environment, words, error))
+        ((layout || !user_options_bind(suite->options)) &&
+         !add_placement(run, scratch, words, settings, error)))
         return false;
-    *self_bound = speaks_of_binding(words);
-    if ((!*self_bound || layout_of(run->context, cell)) &&
-        !add_placement(run, scratch, words, settings, error))
+    /* A back end may have put words before the launcher. */
+    guint last = 0;
+    g_ptr_array_find(words, last_given, &last);
+    if (!suite_options_prevail(suite, run, words, last + 1, settings, error))
         return false;
-    return add_rank_count(environment, words, error);
+    add_copies(words, suite->arguments);
+    return add_rank_count(cell, suite, words, error);
 }

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     bool as_root;
     bool oversubscribed;
-    bool dry_run; /* the launcher is to refuse what does not fit */
+    bool keeps_to_slots; /* the launcher is to refuse what does not fit */
 } LaunchConditions;
 
 /* How a launcher is to reach other hosts. */
@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     GPtrArray *arguments; /* strings to put after the launcher's name */
     GPtrArray *settings;  /* NAME=VALUE strings for the launcher's environment; NAME unsets */
+    char *hostfile;       /* of a dry run: the text of the file for --hostfile; may be NULL */
 } PlacementWords;
 
 typedef struct {

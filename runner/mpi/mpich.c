@@ -129,10 +129,11 @@ static void leave_unbound(const StackSurvey *stack, PlacementWords *words)
 }
 
 static void place(const StackSurvey *stack, PlacementWords *words, const Placement *placement,
-                  bool dry_run G_GNUC_UNUSED)
+                  bool dry_run)
 {
     unsigned cores = placement_cores_per_rank(placement);
-    if (placement->map_by == MAP_BY_NODE)
+    /* Hydra has no span. Real hosts have been dealt their ranks by rankgrid. */
+    if (placement->map_by == MAP_BY_NODE || (placement->span && dry_run))
         words_add(words, "-ppn", "1", NULL);
     if (placement->bind_to == BIND_TO_NONE) {
         leave_unbound(stack, words);
@@ -157,7 +158,7 @@ static void confine(const StackSurvey *stack G_GNUC_UNUSED, PlacementWords *word
     words_set_topology(words, topology_file, true);
     /* The ranks must see the real machine. Hydra cannot unset a variable, and an empty
      * HWLOC_XMLFILE makes hwloc print warnings. */
-    words_add(words, "-genv", "HWLOC_COMPONENTS", "-xml", NULL);
+    words_add(words, "-genv", HWLOC_COMPONENTS, "-xml", NULL);
 }
 
 /*
@@ -171,7 +172,7 @@ static void dry_run(const StackSurvey *stack G_GNUC_UNUSED, PlacementWords *word
     g_autoptr(GString) list = g_string_new(NULL);
     for (unsigned i = 0; i < hosts->len; i++)
         g_string_append_printf(list, "%s127.1.%u.%u:%u", i ? "," : "", i / 256, i % 256,
-                               ((PlacementHost *)hosts->pdata[i])->slots);
+                               MAX(1, ((PlacementHost *)hosts->pdata[i])->slots));
     words_set(words, "HYDRA_TOPO_DEBUG", "1");
     words_add(words, "-launcher", "fork", "-rmk", "user", "-localhost", "127.0.0.1", "-hosts",
               list->str, "-prepend-pattern", "<%r@%h>", "-n", NULL);

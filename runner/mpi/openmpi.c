@@ -99,7 +99,7 @@ static void prepare(const StackSurvey *stack, const LaunchConditions *conditions
                  NULL);
     else if (conditions->as_root)
         strv_add(settings, "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", NULL);
-    if (!conditions->dry_run)
+    if (!conditions->keeps_to_slots)
         strv_add(arguments, "--oversubscribe", NULL);
     if (stack->in_allocation && survey_is_older_than(stack, "5.0a0"))
         strv_add(settings, "OMPI_MCA_ras=^slurm", "OMPI_MCA_plm=^slurm", NULL);
@@ -185,7 +185,11 @@ static void place(const StackSurvey *stack, PlacementWords *words, const Placeme
 {
     const char *socket_word = places_with_prrte(stack) ? "package" : "socket";
     /* The map that overloads says more than the refusal. In version 5 this would alter the map. */
-    const char *binding_modifier = dry_run && !places_with_prrte(stack) ? ":overload-allowed" : "";
+    bool may_overload = placement->oversubscribe || (dry_run && !places_with_prrte(stack));
+    const char *binding_modifier = may_overload ? ":overload-allowed" : "";
+    /* Version 4's span ignores the counts that rankgrid has dealt out to real hosts, and within a
+     * host changes nothing. */
+    bool span = placement->span && (dry_run || places_with_prrte(stack));
     const char *object = placement_map_by_names[placement->map_by];
     const char *binding = placement_bind_to_names[placement->bind_to];
     unsigned cores = placement_cores_per_rank(placement);
@@ -198,11 +202,16 @@ static void place(const StackSurvey *stack, PlacementWords *words, const Placeme
     if (placement->map_by == MAP_BY_CORE && (cores > 1 || placement->bind_to != BIND_TO_CORE))
         object = "slot";
 
-    words_add(words, "--map-by", NULL);
-    if (placement->bind_to == BIND_TO_CORE && cores > 1)
-        words_add_printf(words, "%s:pe=%u", object, cores);
-    else
-        words_add(words, object, NULL);
+    g_autoptr(GString) mapping = g_string_new(object);
+    bool wide = placement->bind_to == BIND_TO_CORE && cores > 1;
+    if (wide)
+        g_string_append_printf(mapping, ":pe=%u", cores);
+    if (span)
+        g_string_append(mapping, wide && !places_with_prrte(stack) ? ",span" : ":span");
+    words_add(words, "--map-by", mapping->str, NULL);
+    /* Each host's ranks are to be consecutive, as their devices are. */
+    if (span && !dry_run)
+        words_add(words, "--rank-by", "slot", NULL);
     words_add(words, "--bind-to", NULL);
     words_add_printf(words, "%s%s", binding,
                      placement->bind_to == BIND_TO_NONE ? "" : binding_modifier);
@@ -228,13 +237,17 @@ static void dry_run(const StackSurvey *stack, PlacementWords *words, const GPtrA
     else
         words_add(words, "--novm", "--mca", "if_base_do_not_resolve", "1", "--mca", "ras",
                   ORTE_NO_SCHEDULER, "--do-not-launch", "--display-map", NULL);
-    g_autoptr(GString) list = g_string_new(NULL);
+    /* For a host without a count, --host takes one slot, and a hostfile one for each core. */
+    GString *lines = g_string_new(NULL);
     for (unsigned i = 0; i < hosts->len; i++) {
         const PlacementHost *host = hosts->pdata[i];
-        g_string_append_printf(list, "%s" DRY_RUN_HOST_PREFIX "%u:%u", i ? "," : "", i,
-                               host->slots);
+        g_string_append_printf(lines, DRY_RUN_HOST_PREFIX "%u", i);
+        if (host->slots)
+            g_string_append_printf(lines, " slots=%u", host->slots);
+        g_string_append_c(lines, '\n');
     }
-    words_add(words, "--allow-run-as-root", "--host", list->str, "-n", NULL);
+    words->hostfile = g_string_free(lines, FALSE);
+    words_add(words, "--allow-run-as-root", "-n", NULL);
     words_add_printf(words, "%u", ranks);
     words_add(words, "true", NULL);
 }

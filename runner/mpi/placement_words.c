@@ -31,7 +31,7 @@ void words_set_topology(PlacementWords *words, const char *file, bool is_this_ma
 {
     words_set(words, "HWLOC_XMLFILE", file);
     /* An inherited HWLOC_COMPONENTS or HWLOC_SYNTHETIC would win over the file. */
-    words_set(words, "HWLOC_COMPONENTS", "xml,stop");
+    words_set(words, HWLOC_COMPONENTS, HWLOC_ONLY_XML);
     words_set(words, "HWLOC_THISSYSTEM", is_this_machine ? "1" : "0");
 }
 
@@ -62,7 +62,7 @@ unsigned match_number(const GMatchInfo *match, int group)
 
 static PlacementWords *words_new(void)
 {
-    PlacementWords *words = g_new(PlacementWords, 1);
+    PlacementWords *words = g_new0(PlacementWords, 1);
     words->arguments = g_ptr_array_new_with_free_func(g_free);
     words->settings = g_ptr_array_new_with_free_func(g_free);
     return words;
@@ -74,6 +74,7 @@ void placement_words_free(PlacementWords *words)
         return;
     g_ptr_array_unref(words->arguments);
     g_ptr_array_unref(words->settings);
+    g_free(words->hostfile);
     g_free(words);
 }
 
@@ -120,11 +121,18 @@ PlacementWords *placement_dry_run_words(const MpiFamily *family, const StackSurv
     g_autofree char *file = save_topology(topology, topology->usable, scratch, error);
     if (!file)
         return NULL;
-    PlacementWords *words = words_new();
+    g_autoptr(PlacementWords) words = words_new();
     words_set_topology(words, file, false);
     family->place(stack, words, context->placement, true);
     family->dry_run(stack, words, context->hosts, ranks);
-    return words;
+    if (words->hostfile) {
+        char *path = g_build_filename(scratch, "hostfile", NULL);
+        g_ptr_array_insert(words->arguments, 0, path);
+        g_ptr_array_insert(words->arguments, 0, g_strdup("--hostfile"));
+        if (!g_file_set_contents(path, words->hostfile, -1, error))
+            return NULL;
+    }
+    return g_steal_pointer(&words);
 }
 
 static char *one_line(const char *text)

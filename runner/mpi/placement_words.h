@@ -41,6 +41,9 @@ void words_add(PlacementWords *words, ...) G_GNUC_NULL_TERMINATED;
 void words_add_printf(PlacementWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void words_set(PlacementWords *words, const char *name, const char *value);
 
+#define HWLOC_COMPONENTS "HWLOC_COMPONENTS"
+#define HWLOC_ONLY_XML "xml,stop"
+
 /* Has the launcher's hwloc read this XML file. Binding takes effect only if it is this machine. */
 void words_set_topology(PlacementWords *words, const char *file, bool is_this_machine);
 

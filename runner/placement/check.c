@@ -49,7 +49,8 @@ static const CpuSet *whole_share(const PlacementContext *context)
 
 static bool binds_to_cores(const PlacementContext *context)
 {
-    return context->placement && context->placement->bind_to == BIND_TO_CORE;
+    return context->placement && context->placement->bind_to == BIND_TO_CORE &&
+           !context->binding_is_open;
 }
 
 static void check_share(const PlacementContext *context, const Rank *rank, GPtrArray *findings)
@@ -65,7 +66,8 @@ static void check_share(const PlacementContext *context, const Rank *rank, GPtrA
 
 static void check_width(const PlacementContext *context, const Rank *rank, GPtrArray *findings)
 {
-    if (!context->placement)
+    if (!context->placement || context->binding_is_open ||
+        (context->width_is_open && binds_to_cores(context)))
         return;
     BindTo bind_to = context->placement->bind_to;
     hwloc_obj_type_t type = topology_core_type(context->topology);
@@ -113,18 +115,52 @@ static GPtrArray *find_competitors(const PlacementContext *context, const Rank *
     return competitors;
 }
 
+/* How many ranks a core may serve: one, or an even part of an oversubscribed host's. */
+static unsigned allowed_depth(const PlacementContext *context, const Rank *rank, GArray *ranks)
+{
+    if (!context->placement || !context->placement->oversubscribe)
+        return 1;
+    unsigned demand = 0, cores = MAX(1, count_cores(context, whole_share(context)));
+    for (unsigned i = 0; i < ranks->len; i++) {
+        const Rank *other = &g_array_index(ranks, Rank, i);
+        if (strcmp(other->binding->host, rank->binding->host) == 0)
+            demand += binds_to_cores(context) ? count_cores(context, other->cpus)
+                                              : placement_cores_per_rank(context->placement);
+    }
+    return (demand + cores - 1) / cores;
+}
+
+/* The most competitors on any one of the rank's cores. */
+static unsigned depth_of(const Topology *topology, const Rank *rank, const GPtrArray *competitors)
+{
+    unsigned most = 0;
+    hwloc_obj_t core = NULL;
+    while ((core = hwloc_get_next_obj_covering_cpuset_by_type(
+                topology->hwloc, rank->cpus, topology_core_type(topology), core))) {
+        unsigned depth = 0;
+        for (unsigned i = 0; i < competitors->len; i++)
+            depth += hwloc_bitmap_intersects(((Rank *)competitors->pdata[i])->cpus, core->cpuset);
+        most = MAX(most, depth);
+    }
+    return most;
+}
+
 static void check_overlap(const PlacementContext *context, const Rank *rank, GArray *ranks,
                           GPtrArray *findings)
 {
     /* More unbound ranks than cores is oversubscription, which is allowed. */
-    bool may_be_unbound = !context->placement || context->placement->bind_to == BIND_TO_NONE;
+    bool may_be_unbound = !context->placement || context->placement->bind_to == BIND_TO_NONE ||
+                          context->binding_is_open;
     if (rank->reported ||
         (may_be_unbound && hwloc_bitmap_isincluded(whole_share(context), rank->cpus)))
         return;
     g_autoptr(GPtrArray) competitors = find_competitors(context, rank, ranks);
     guint64 demand = (guint64)competitors->len * placement_cores_per_rank(context->placement);
-    if (competitors->len < 2 ||
-        (!binds_to_cores(context) && demand <= count_cores(context, rank->cpus)))
+    if (competitors->len < 2)
+        return;
+    guint64 allowed = allowed_depth(context, rank, ranks);
+    if (binds_to_cores(context) ? depth_of(context->topology, rank, competitors) <= allowed
+                                : demand <= allowed * count_cores(context, rank->cpus))
         return;
 
     g_autoptr(GString) names = g_string_new(NULL);
@@ -177,7 +213,8 @@ static void check_balance(const PlacementContext *context, const GPtrArray *bind
     g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(HostLoad));
     for (unsigned i = 0; context->hosts && i < context->hosts->len; i++) {
         const PlacementHost *host = context->hosts->pdata[i];
-        load_of(loads, host->name)->slots = host->slots;
+        load_of(loads, host->name)->slots =
+            host->slots ? host->slots : count_cores(context, whole_share(context));
     }
     for (unsigned i = 0; i < bindings->len; i++)
         load_of(loads, ((RankBinding *)bindings->pdata[i])->host)->ranks++;

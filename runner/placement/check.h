@@ -24,6 +24,8 @@ typedef struct {
     const Placement *placement; /* NULL if the cell has none */
     const CpuSet *share;        /* the cell's cores; NULL for the whole of each host */
     const GPtrArray *hosts;     /* PlacementHosts on offer; NULL for those that got a rank */
+    bool binding_is_open;       /* the suite's own options bind, in place of `bind_to` */
+    bool width_is_open;         /* they may give a rank any number of cores */
 } PlacementContext;
 
 /*

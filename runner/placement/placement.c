@@ -25,10 +25,15 @@ unsigned placement_cores_per_rank(const Placement *placement)
     return placement ? MAX(placement->cores_per_rank, 1) : 1;
 }
 
+bool placement_needs_own_cores(const Placement *placement)
+{
+    return placement && placement->bind_to != BIND_TO_NONE && !placement->oversubscribe;
+}
+
 bool placement_fits(const Placement *placement, unsigned ranks, unsigned cores, GError **error)
 {
     unsigned each = placement_cores_per_rank(placement);
-    if (!placement || placement->bind_to == BIND_TO_NONE || (guint64)ranks * each <= cores)
+    if (!placement_needs_own_cores(placement) || (guint64)ranks * each <= cores)
         return true;
     g_set_error(error, PLACEMENT_ERROR, PLACEMENT_ERROR_UNAVAILABLE,
                 "binding %u rank(s) to %u core(s) each takes more than the %u of this run", ranks,
@@ -52,7 +57,7 @@ static bool add_host(GPtrArray *hosts, const char *entry)
 {
     g_auto(GStrv) parts = g_strsplit(entry, ":", 2);
     const char *name = parts[0];
-    guint64 slots = 1;
+    guint64 slots = 0;
     if (!name || !g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9._-]*\\z", name, 0, 0) ||
         (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 1, G_MAXUINT16, &slots, NULL)) ||
         g_ptr_array_find_with_equal_func(hosts, name, has_name, NULL))
@@ -73,7 +78,7 @@ GPtrArray *placement_hosts_parse(const char *text, GError **error)
     if (valid)
         return g_steal_pointer(&hosts);
     g_set_error(error, PLACEMENT_ERROR, PLACEMENT_ERROR_INVALID,
-                "'%s' is not a list of different hosts with their slots, such as a:8,b:8", text);
+                "'%s' is not a list of different hosts, such as a,b or a:8,b:8", text);
     return NULL;
 }
 

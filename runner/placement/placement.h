@@ -25,20 +25,25 @@ typedef struct {
     MapBy map_by;
     unsigned cores_per_rank; /* 0 means 1 */
     BindTo bind_to;
+    bool span;          /* over the sockets or NUMA nodes of all hosts, not one host after another */
+    bool oversubscribe; /* ranks may outnumber the slots, and share the cores they are bound to */
 } Placement;
 
 /* NULL, for a cell with no placement, gives 1. */
 unsigned placement_cores_per_rank(const Placement *placement);
 
-/* Fails with PLACEMENT_ERROR_UNAVAILABLE if ranks are to be bound and the cores are too few. */
+/* Whether ranks are bound, and may not share their cores. False for NULL. */
+bool placement_needs_own_cores(const Placement *placement);
+
+/* Fails with PLACEMENT_ERROR_UNAVAILABLE if ranks need their own cores, and those are too few. */
 bool placement_fits(const Placement *placement, unsigned ranks, unsigned cores, GError **error);
 
 typedef struct {
     char *name;
-    unsigned slots;
+    unsigned slots; /* 0 leaves the count to the launcher, as a hostfile can */
 } PlacementHost;
 
-/* Reads "a:8,b:8" into a new array of PlacementHost; a bare name has one slot. NULL on failure. */
+/* Reads "a:8,b:8" or "a,b" into a new array of PlacementHost. NULL on failure. */
 GPtrArray *placement_hosts_parse(const char *text, GError **error);
 
 /* Where a rank ran, or would run. */

@@ -86,7 +86,7 @@ HostRequest hosts_request(const RunContext *context, const Cell *cell)
         /* A launcher binds as if the host were its own. */
         .whole_hosts = cores.alone || binds(cores.placement),
         .cyclic = cores.placement && cores.placement->map_by == MAP_BY_NODE,
-        .never_crowded = binds(cores.placement),
+        .never_crowded = placement_needs_own_cores(cores.placement),
         .only = context->hosts && cell_stays_home(cell) ? context->hosts->home : NULL,
         .devices = context->hosts && plan_needs_device(context, cell) ? count_devices : NULL,
         .run = context,

@@ -50,7 +50,12 @@ static Layout *layout_read(const Suite *suite, const Value *value, GError **erro
     if (!read_word(settings->map_by, "value of map_by", placement_map_by_names, &map_by, error) ||
         !read_word(settings->bind_to, "value of bind_to", placement_bind_to_names, &bind_to, error))
         return NULL;
-    layout->placement = (Placement){ map_by, (unsigned)settings->cores_per_rank, bind_to };
+    layout->placement = (Placement){ map_by, (unsigned)settings->cores_per_rank, bind_to,
+                                     settings->span, settings->oversubscribe };
+    if (settings->span && map_by != MAP_BY_SOCKET && map_by != MAP_BY_NUMA) {
+        fail_at(error, value->position, "'span' needs 'map_by: socket' or 'map_by: numa'");
+        return NULL;
+    }
     if (!settings->cores_per_rank)
         layout->by_width = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     if (!settings->topology != !settings->hosts) {
@@ -89,7 +94,7 @@ static bool check_placement(const Suite *suite, const Value *value, Stack *stack
 {
     const PlacementSettings *settings = &value->placement;
     if (settings->map_by || settings->bind_to || settings->cores_per_rank || settings->topology ||
-        settings->hosts) {
+        settings->hosts || settings->span || settings->oversubscribe) {
         stack->layout =
             arena_own(suite->arena, layout_read(suite, value, error), (GDestroyNotify)layout_free);
         return stack->layout != NULL;

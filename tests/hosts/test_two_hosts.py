@@ -226,6 +226,20 @@ def test_placement_and_background_loads_are_on_the_cells_hosts(project, mpi):
     assert run.cell()["proofs"]["binding"] == "proven"
 
 
+def test_span_keeps_to_the_ranks_that_each_host_was_dealt(project, mpi):
+    suite = f"""
+        axes:
+          mpi: [{mpi}]
+          ranks: [6]
+          nodes: [2]
+          placement: {{even: {{map_by: socket, span: true, oversubscribe: true}}}}
+        cases: {{where: {{command: hostname, timeout: 60s}}}}
+    """
+    run = project.run(on_hosts(suite))
+    assert run.outcome() == ("pass", None)
+    assert [rank["host"] for rank in run.cell()["ranks"]] == list("aaabbb")
+
+
 def test_ranks_that_the_launcher_spreads_otherwise_refute_the_label(project):
     suite = """
         axes: {mpi: {mpich: {launcher_args: -ppn 2}}, ranks: [2], nodes: [2]}

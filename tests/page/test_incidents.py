@@ -74,10 +74,14 @@ def test_the_broadcast_hangs_over_tcp_alone(project):
     assert "Against message size" in (run.out / "report.html").read_text()
 
 
-def test_ranks_pile_up_where_slots_count_cores(project):
+def test_ranks_pile_up_without_slot_counts_and_both_cures_work(project):
     run = replay(project, "overloaded-sockets")
-    assert red_cells(run) == run.select(placement="a-slot-per-core")
-    for cell in red_cells(run):
+    piled = [run.cell(mpi="openmpi", placement="no-slot-counts")]
+    piled += [run.cell(mpi=mpi, placement="a-slot-per-core") for mpi in ("openmpi", "mpich")]
+    assert {cell["id"] for cell in red_cells(run)} == {cell["id"] for cell in piled}
+    for cell in piled:
         kinds = {finding["kind"] for finding in cell["placement"]["findings"]}
         assert kinds == {"overlap", "unbalanced"}
+    for cell in run.select(placement="span") + run.select(placement="a-slot-per-rank"):
+        assert cell["placement"]["map"].count(" on b: ") == 4
     assert "rank 4 on a: [B/B/./.][./././.]" in (run.out / "report.html").read_text()

@@ -144,7 +144,7 @@ static const struct {
       "--oversubscribe",
       "OMPI_MCA_mpi_yield_when_idle=1 PRTE" NO_DELAY },
     { &openmpi_untuned, { .oversubscribed = true }, "--oversubscribe", "" },
-    { &openmpi_5, { .dry_run = true }, "", "PRTE" NO_DELAY },
+    { &openmpi_5, { .keeps_to_slots = true }, "", "PRTE" NO_DELAY },
 };
 
 START_TEST(test_open_mpi_launch)

@@ -6,6 +6,8 @@
 static const Placement by_socket_2 = { MAP_BY_SOCKET, 2, BIND_TO_CORE };
 static const Placement by_core = { MAP_BY_CORE, 1, BIND_TO_CORE };
 static const Placement to_socket_2 = { MAP_BY_SOCKET, 2, BIND_TO_SOCKET };
+static const Placement crowded = { .oversubscribe = true };
+static const Placement crowded_2 = { .cores_per_rank = 2, .oversubscribe = true };
 static const Placement unbound = { MAP_BY_CORE, 1, BIND_TO_NONE };
 
 static const struct {
@@ -47,8 +49,17 @@ static const struct {
     { "a=0 a=1", &by_core, "unbalanced: the 2 ranks are spread unevenly: 2 on a, 0 on b\n",
       .hosts = "a:4,b:4" },
     { "a=0 a=1 b=0", &by_core, "", .hosts = "a:4,b:4" },
-    { "a=0 a=1 a=2 b=0", &by_core, "", .hosts = "a:3,b" },
+    { "a=0 a=1 a=2 b=0", &by_core, "", .hosts = "a:3,b:1" },
+    { "a=0 a=1 a=2 b=0", &by_core, "unbalanced: the 4 ranks are spread unevenly: 3 on a, 1 on b\n",
+      .hosts = "a,b" },
     { "a=0 a=1 b=0 b=1", &by_core, "", .hosts = "a:8,b:2" },
+    /* An oversubscribed host's cores are shared, but evenly. */
+    { "a=0 a=1 a=0", &crowded, "", .share = "0-1" },
+    { "a=0 a=0", &crowded, "overlap: ranks 0 and 1 on a share the cores [B/././.][./././.]\n",
+      .share = "0-1" },
+    { "a=0 a=0 a=0 a=1", &crowded,
+      "overlap: ranks 0, 1 and 2 on a share the cores [B/././.][./././.]\n", .share = "0-1" },
+    { "a=0-1 a=0,2 a=1-2", &crowded_2, "", .share = "0-2" },
     { "a=unknown a=0-", &by_core, "" },
 };
 

@@ -14,7 +14,8 @@ endforeach
 product = [rankgrid, layers] + helpers
 if meson.can_run_host_binaries()
   pages = ['rankgrid.1']
-  foreach command : ['accept', 'compare', 'doctor', 'exec', 'explain', 'import', 'init', 'lease',
+  foreach command : ['accept', 'bisect',
+                     'compare', 'doctor', 'exec', 'explain', 'import', 'init', 'lease',
                      'list', 'qualify', 'report', 'repro', 'run']
     pages += 'rankgrid-' + command + '.1'
   endforeach

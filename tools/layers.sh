@@ -20,7 +20,8 @@ runner/hosts runner/hosts/agent
 runner/plan/import runner/plan
 runner/cell/sub_results runner/cell/judge runner/cell/expected runner/cell
 runner/run runner/run/batch
-runner/commands/start runner/commands/accept runner/commands/repro runner/commands/explain runner/commands
+runner/commands/start runner/commands/accept runner/commands/repro runner/commands/explain
+runner/commands/bisect runner/commands
 '
 
 complain() {

@@ -50,7 +50,7 @@ static const char *unit_of(const CellResult *result, const char *metric)
     return metric ? timings_unit(result, metric) : "s";
 }
 
-static GArray *samples_of(const CellResult *result, const char *metric)
+GArray *timing_samples(const CellResult *result, const char *metric)
 {
     GArray *samples = g_array_new(FALSE, FALSE, sizeof(double));
     if (result->samples && metric) {
@@ -118,7 +118,7 @@ static void add_test(TimingTable *table, const CellResult *old, const CellResult
     json_object_set_new(row, "better", json_string(better));
     if (!metric && old->cpu_seconds.value > 0 && new->cpu_seconds.value > 0)
         set_fraction(row, "cpu_change", new->cpu_seconds.value / old->cpu_seconds.value - 1);
-    TimingTest test = { samples_of(old, metric), samples_of(new, metric),
+    TimingTest test = { timing_samples(old, metric), timing_samples(new, metric),
                         g_str_equal(better, "higher"), metric == NULL };
     g_array_append_val(table->tests, test);
     g_ptr_array_add(table->test_rows, row);

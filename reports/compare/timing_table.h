@@ -20,5 +20,8 @@ void timing_table_add(TimingTable *table, const CellResult *old, const CellResul
  * `too_few_samples` and `samples_needed`. */
 void timing_table_judge(TimingTable *table, const Sensitivity *sensitivity, Json *comparison);
 
+/* The doubles of a metric, or for NULL of the wall time; at least one. The caller owns them. */
+GArray *timing_samples(const CellResult *result, const char *metric);
+
 /* "t[8] went from 1.2 to 1.5 us, +25.0%...". The caller frees it. */
 char *timing_describe(const Json *row);

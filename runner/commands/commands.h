@@ -13,6 +13,7 @@ int command_init(char **argv);
 int command_repro(char **argv);
 int command_accept(char **argv);
 int command_explain(char **argv);
+int command_bisect(char **argv);
 int command_report(char **argv);
 int command_compare(char **argv);
 int command_qualify(char **argv);

@@ -24,6 +24,7 @@ static const struct {
     { "repro", command_repro, "run one cell of an earlier run again, or debug it" },
     { "accept", command_accept, "make a run's output the expected files" },
     { "explain", command_explain, "find the conditions under which a run's failures occur" },
+    { "bisect", command_bisect, "find the first commit at which a cell fails, or is slower" },
     { "report", command_report, "make the reports from the journals of earlier runs" },
     { "compare", command_compare, "say what changed between two runs" },
     { "qualify", command_qualify, "decide on a release, and write its support matrix" },

@@ -173,6 +173,9 @@ static Json *make_header(const SuiteRun *run)
     Json *header = provenance_describe(selection->context, checkout_of(selection), request->labels);
     json_object_set_new(header, "origin",
                         origin_describe(selection->session, &selection->origin, selection->path));
+    g_autofree char *site = selection->site ? path_real_or_given(selection->site) : NULL;
+    if (site)
+        json_object_set_new(json_object_get(header, "origin"), "site", json_new_text(site));
     json_object_set_new(header, "selection", selection_record(selection));
     if (request->repetition.retries > 0)
         json_object_set_new(header, "retries", json_integer(request->repetition.retries));

@@ -395,6 +395,25 @@ def test_cover_and_explain(reader, examples):
     reader.follow(explanation, 1, 0)
 
 
+@runs("bisect.md#finding-the-commit 1")
+def test_bisect(reader, examples):
+    reader.suite("cases: {sum: {command: 'sh ${suite.dir}/sum.sh'}}")
+    git = "git -c user.name=A -c user.email=a@example.org"
+    reader.type("git init -q")
+    for subject, script in (
+        ("Begin", "true"),
+        ("Rename a variable", ":"),
+        ("Unroll the loop", "false"),
+        ("Add a comment", "false # slowly"),
+    ):
+        reader.write("sum.sh", script)
+        reader.type(f"git add sum.sh && {git} commit -qm '{subject}'")
+    reader.type("git tag v1.0 HEAD~3")
+    reader.run()
+    ((line, shown),) = examples[0].commands
+    reader.type(line, 0, re.sub("[0-9a-f]{12}", "...", shown))
+
+
 @runs("repro.md#reproducing-a-failure 1")
 def test_repro(reader, examples):
     suite = """

@@ -5,17 +5,13 @@
 #include "base/strv.h"
 #include "results/output_folder.h"
 #include "results/verdict.h"
-#include "runner/process/loop.h"
-#include "runner/process/spawn.h"
+#include "runner/process/own_command.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { POLL_MILLISECONDS = 10, MOST_LOG_BYTES = 600 };
+enum { MOST_LOG_BYTES = 600 };
 
 static char *follow_up_path(const char *dir, guint number, const char *ending)
 {
@@ -72,60 +68,31 @@ guint follow_up_run_claim(const char *dir, const char *ids, const Json *environm
     }
 }
 
-static pid_t start(const char *dir, guint number, char *const *options, GError **error)
+static GStrv spell_command(const char *dir, guint number, char *const *options)
 {
-    g_autofree char *log_path = follow_up_path(dir, number, ".log");
     g_autofree char *cells = follow_up_path(dir, number, ".cells");
     g_autofree char *out = follow_up_path(dir, number, "");
-    int log = open(log_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (log < 0) {
-        files_fail(error, "write", log_path);
-        return -1;
-    }
     GPtrArray *words = g_ptr_array_new();
     strv_add(words, "rankgrid", "run", NULL);
     g_ptr_array_add(words, g_strconcat("--like=", dir, NULL));
     g_ptr_array_add(words, g_strconcat("--cells=", cells, NULL));
     g_ptr_array_add(words, g_strconcat("--out=", out, NULL));
     strv_add_all(words, options);
-    g_auto(GStrv) argv = strv_from_array(words);
-    /* With SIGTERM, it ends its cells in good order if this process is killed. */
-    const SpawnSpec spec = { argv, "/proc/self/exe",
-                             .fds = { { log, STDOUT_FILENO }, { log, STDERR_FILENO } },
-                             .resets_signals = true, .parent_death_signal = SIGTERM };
-    pid_t pid = spawn(&spec, error);
-    close(log);
-    return pid;
-}
-
-/* Returns the status as waitpid gives it. */
-static int wait_for(pid_t pid, const Interrupts *interrupts)
-{
-    int status = 0;
-    for (bool passed_on = false; waitpid(pid, &status, WNOHANG) == 0; loop_wait(POLL_MILLISECONDS))
-        if (interrupts->signal && !passed_on && pid > 1)
-            passed_on = kill(pid, interrupts->signal) == 0;
-    /* Ctrl-C reaches both, and may have ended the child before we have seen it. */
-    loop_wait(0);
-    return status;
+    return strv_from_array(words);
 }
 
 bool follow_up_run_execute(const char *dir, guint number, char *const *options,
                            const Interrupts *interrupts, GError **error)
 {
-    pid_t pid = start(dir, number, options, error);
-    if (pid < 0)
-        return false;
-    int status = wait_for(pid, interrupts);
-    int code = WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE;
-    if (interrupts->signal) {
-        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "interrupted");
-        return false;
-    }
-    /* Status 3 is also that of a batch whose cells all skipped. */
-    if (code != STATUS_USAGE && code < STATUS_SIGNAL_BASE)
-        return true;
+    g_auto(GStrv) argv = spell_command(dir, number, options);
     g_autofree char *log = follow_up_path(dir, number, ".log");
+    g_autofree char *out = follow_up_path(dir, number, "");
+    int code = own_command_run(&(OwnCommand){ argv, log }, interrupts, error);
+    if (code < 0)
+        return false;
+    /* Status 3 is also that of a batch whose cells all skipped. */
+    if (code != STATUS_USAGE && code < STATUS_SIGNAL_BASE && journal_is_in(out))
+        return true;
     g_autofree char *excerpt = files_excerpt(log, MOST_LOG_BYTES);
     g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED,
                 "the further cells could not be run; %s says:\n%s", log,

@@ -116,8 +116,11 @@ bool recorded_load(Recorded *recorded, const char *dir, const char *id, GError *
     if (!entry)
         return results && fail_id(results, id, error);
 
-    *recorded = (Recorded){ json_deep_copy(entry->run->header),
-                            failing_attempt(results_cell(results, entry)) };
+    CellResult *result = results_cell(results, entry);
+    const FailureRate *rate = result->failure_rate;
+    bool is_flaky =
+        result->verdict == VERDICT_FLAKY || (rate && rate->failed > 0 && rate->failed < rate->runs);
+    *recorded = (Recorded){ json_deep_copy(entry->run->header), failing_attempt(result), is_flaky };
     size_t index;
     Json *shard;
     json_array_foreach (json_object_get(entry->run->header, "shards"), index, shard)

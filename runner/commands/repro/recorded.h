@@ -6,6 +6,7 @@
 typedef struct {
     Json *header;       /* of its run, with its own shard's host and environment */
     CellResult *result; /* of the attempt that failed, if one did */
+    bool is_flaky;      /* others passed */
 } Recorded;
 
 /* Where merged runs share the id, one that failed is taken. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "helpers/observer/protocol.h"
 #include "helpers/supervisor/start_settings.h"
+#include "runner/cell/hidden_job.h"
 #include "runner/cell/judge/job_end.h"
 #include "runner/cell/labels.h"
 #include "runner/gpu/visibility.h"
@@ -99,7 +100,7 @@ void job_hand_over_streams(const RankProcess *process)
 
 char **job_observed_environment(const Job *job, int process, char **environment)
 {
-    char **whole = g_strdupv(environment);
+    char **whole = hidden_job_apply(job->spec, g_strdupv(environment));
     g_auto(GStrv) added = job->evidence ? evidence_environment(job->evidence, environment) : NULL;
     for (char **setting = added; setting && *setting; setting++) {
         g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
@@ -352,7 +353,9 @@ static bool begin(Job *job, GError **error)
         return start_top(job, error);
     const RemoteBackend *backend = run->context->hosts->backend;
     if (!job->spec->on_host)
-        backend = job->spec->wrapped ? backend_for(backend, run->context, run->cell) : NULL;
+        backend = job->spec->wrapped
+                      ? backend_for(backend, run->context, run->cell, run->resources.hosts)
+                      : NULL;
     job->step = step_watch_new(backend, run->context->suite, start_again, job);
     job->launched_at = clock_seconds();
     job_open_hosts(job, on_hosts_ready);

@@ -1,5 +1,6 @@
 /* Talking to the wrappers through which the launcher starts the ranks. */
 #include "base/strv.h"
+#include "runner/cell/hidden_job.h"
 #include "runner/cell/job_private.h"
 #include "runner/cell/suite_options.h"
 #include "runner/cell/judge/job_end.h"
@@ -112,6 +113,7 @@ static bool start_rank(Job *job, RankProcess *process, GError **error)
     g_auto(GStrv) added = beyond_launcher(
         rank, whole,
         job->spec->on_host ? job->spec->run->context->session->environment : job->spec->outer->env);
+    added = hidden_job_add_removals(job->spec, added);
     ProcessSpec spawn = { .argv = command,
                           .env = added,
                           .cwd = has_folder ? "" : job->spec->cwd,

@@ -79,7 +79,8 @@ static void keep_inherited_tuning(const Stack *mpi, const LaunchConditions *cond
 static const RemoteBackend *backend_of(const CellRun *run)
 {
     return run->resources.hosts && !cell_is_one_process(run->cell)
-               ? backend_for(run->context->hosts->backend, run->context, run->cell)
+               ? backend_for(run->context->hosts->backend, run->context, run->cell,
+                             run->resources.hosts)
                : NULL;
 }
 

@@ -30,13 +30,14 @@ typedef struct RemoteBackend {
     /* Set for steps, whose words are not those of the stack's launcher. They must then include the
      * binding and the number of ranks. */
     const Scheduler *scheduler;
+    const GArray *job_nodes; /* JobNode; for steps */
 } RemoteBackend;
 
 extern const RemoteBackend backend_shell;
 
 /* The way whose `launch` serves a cell that has a launcher: among steps, that may be another. */
 const RemoteBackend *backend_for(const RemoteBackend *backend, const RunContext *context,
-                                 const Cell *cell);
+                                 const Cell *cell, const HostShare *share);
 
 /* Both add the hosts that their way offers here, and set `backend` if there are any. */
 bool shell_find_hosts(const RunContext *context, HostPool *pool, const RemoteBackend **backend,

@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+enum { MOST_ANSWER_BYTES = 64 << 20 };
+
 static const Scheduler *scheduler_of(const RunContext *context)
 {
     return scheduler_of_job(context->session->environment);
@@ -32,7 +34,8 @@ static const char source[] = "#include <mpi.h>\n"
 typedef struct {
     const RunContext *context;
     const Scheduler *scheduler;
-    const char *dir, *node;
+    const char *dir;
+    const JobNode *node;
     Value *value;
     Cell *alone;
     Environment *environment;
@@ -85,8 +88,9 @@ static void try_next(Trial *trial)
     }
     trial->plugin = *trial->candidates++;
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    trial->scheduler->add_step_words(&(Step){ "rankgrid-trial", trial->plugin, 2, trial->node },
-                                     trial->environment->env, words);
+    Step step = { "rankgrid-trial", trial->plugin, 2, trial->node->name,
+                  .resources = trial->node->alone };
+    trial->scheduler->add_step_words(&step, trial->environment->env, words);
     strv_add(words, trial->program, NULL);
     start(trial, words);
 }
@@ -138,7 +142,7 @@ static void build(Trial *trial)
 }
 
 static Trial *trial_new(const RunContext *context, Value *value, const char *named, const char *dir,
-                        const char *node)
+                        const JobNode *node)
 {
     Cell *alone = cell_new(context->suite, NULL);
     alone->values[value->axis->index] = value;
@@ -183,7 +187,7 @@ static bool is_tried(const Scheduler *scheduler, const Stack *mpi, const Node *n
 
 /* Sets each MPI stack's `step_plugin`, and leaves it NULL where the stack's own launcher has to
  * serve. A stack for which the site names a plugin that fails is marked as broken. */
-static void plugin_trial_run(const RunContext *context, const Site *site, const char *node)
+static void plugin_trial_run(const RunContext *context, const Site *site, const JobNode *node)
 {
     const Axis *axis = suite_axis(context->suite, "mpi");
     if (!axis)
@@ -212,18 +216,43 @@ static void add_step(const RunContext *context, const Step *step, GPtrArray *wor
     scheduler_of(context)->add_step_words(step, context->session->environment, words);
 }
 
+static const JobNode *node_of(const RunContext *context, const Host *host)
+{
+    guint index = 0;
+    g_ptr_array_find(context->hosts->pool->hosts, host, &index);
+    return &g_array_index(context->hosts->backend->job_nodes, JobNode, index);
+}
+
+static void add_lone_step(const RunContext *context, const char *name, const Host *host,
+                          GPtrArray *words)
+{
+    Step step = { name, "none", 1, host->name, .resources = node_of(context, host)->alone };
+    add_step(context, &step, words);
+}
+
 static bool start_agent(const RunContext *context, const Host *host, char *const *argv,
                         GPtrArray *words, GError **error G_GNUC_UNUSED)
 {
-    add_step(context, &(Step){ "rankgrid-agent", "none", 1, host->name }, words);
+    add_lone_step(context, "rankgrid-agent", host, words);
     strv_add_all(words, argv);
     return true;
 }
 
 static void run_on_host(const RemoteLaunch *remote, GPtrArray *words)
 {
-    Step step = { remote->id, "none", 1, host_share_part(remote->share, 0)->host->name };
-    add_step(remote->context, &step, words);
+    add_lone_step(remote->context, remote->id, host_share_part(remote->share, 0)->host, words);
+}
+
+/* A node on which the cell may be given a GPU that a step over all its nodes would lack, or NULL.
+ */
+static const JobNode *node_beyond_step(const RunContext *context, const HostShare *share)
+{
+    for (guint i = 0; share->parts->len > 1 && i < share->parts->len; i++) {
+        const HostPart *part = host_share_part(share, i);
+        if (part->devices > 0 && node_of(context, part->host)->has_more_alone)
+            return node_of(context, part->host);
+    }
+    return NULL;
 }
 
 static const Stack *mpi_of(const RunContext *context, const Cell *cell)
@@ -246,10 +275,20 @@ static bool launch(const RemoteLaunch *remote, const char *scratch, GPtrArray *w
 {
     const HostShare *share = remote->share;
     const Stack *mpi = mpi_of(remote->context, remote->cell);
+    const JobNode *richer = node_beyond_step(remote->context, share);
+    if (richer) {
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT,
+                    "the job has more GPUs on %s than on another node, and %s cannot give one step "
+                    "unequal numbers; ask for equally many on each node",
+                    richer->name, scheduler_of(remote->context)->step_program);
+        return false;
+    }
     g_autofree char *node_file = g_build_filename(scratch, "nodes", NULL);
-    Step step = { remote->id, mpi->step_plugin, share->ranks,
-                  share->parts->len == 1 ? host_share_part(share, 0)->host->name : NULL,
-                  node_file };
+    const JobNode *first = node_of(remote->context, host_share_part(share, 0)->host);
+    bool alone = share->parts->len == 1;
+    Step step = { remote->id,   mpi->step_plugin,
+                  share->ranks, alone ? first->name : NULL,
+                  node_file,    alone ? first->alone : first->together };
     add_step(remote->context, &step, words);
     strv_add_all(words, mpi->launcher_words + 1);
     return step.node || write_node_file(share, node_file, error);
@@ -286,30 +325,33 @@ static bool speaks_to_launcher(const RunContext *context, const Cell *cell)
            layout_of(context, cell);
 }
 
-/* Without the words that the suite has for a launcher, a cell would not be what its label says. */
+/* Without the words that the suite has for a launcher, a cell would not be what its label says. A
+ * launcher's daemons run under the host agents, each of which has all of its node's GPUs. */
 const RemoteBackend *backend_for(const RemoteBackend *backend, const RunContext *context,
-                                 const Cell *cell)
+                                 const Cell *cell, const HostShare *share)
 {
     if (!backend->scheduler)
         return backend;
     const Stack *mpi = mpi_of(context, cell);
     if (scheduler_is_step_program(scheduler_of(context), mpi->launcher_words[0]) ||
-        (mpi->step_plugin && !speaks_to_launcher(context, cell)))
+        (mpi->step_plugin && !speaks_to_launcher(context, cell) &&
+         (backend_shell.lack(mpi) || !node_beyond_step(context, share))))
         return backend;
     return backend_shell.lack(mpi) ? &backend_in_place : &backend_shell;
 }
 
-static char **list_nodes(const RunContext *context, char *const *argv, GError **error)
+static char *ask(const char *const *argv, const void *data, GError **error)
 {
-    SubprocessSpec spec = { argv, context->session->environment, .timeout = probe_timeout() };
+    const RunContext *context = data;
+    SubprocessSpec spec = { (char *const *)argv, context->session->environment,
+                            .timeout = probe_timeout(), .most_bytes = MOST_ANSWER_BYTES };
     g_autoptr(Subprocess) subprocess =
         subprocess_start(context->session->supervisors, &spec, NULL, NULL);
     subprocess_wait(subprocess);
     if (subprocess_succeeded(subprocess))
-        return g_strsplit(g_strstrip(subprocess->out->str), "\n", -1);
+        return g_strdup(subprocess->out->str);
     g_autofree char *failure = subprocess_describe_failure(subprocess);
-    g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_BROKEN, "cannot list the allocation's nodes: %s",
-                failure);
+    g_set_error_literal(error, MATRIX_ERROR, MATRIX_ERROR_BROKEN, failure);
     return NULL;
 }
 
@@ -322,18 +364,24 @@ bool steps_find_hosts(const RunContext *context, HostPool *pool, const RemoteBac
     if (!schedulers_check_suite(context->suite, error) ||
         (scheduler && !site_read(context->suite, scheduler->key, &site, error)))
         return false;
-    g_auto(GStrv) command = scheduler && site.steps ? scheduler->hosts_command(environment) : NULL;
-    g_auto(GStrv) names = command ? list_nodes(context, command, error) : NULL;
-    if (!names || !names[0])
-        return names || !command;
-    g_autoptr(GArray) cores = scheduler->read_cores(environment);
-    bool counted = cores && cores->len == g_strv_length(names);
-    for (guint i = 0; names[i]; i++)
-        host_pool_add(pool, names[i], counted ? g_array_index(cores, unsigned, i) : 0);
-    plugin_trial_run(context, &site, names[0]);
+    if (!scheduler || !site.steps)
+        return true;
+    GArray *nodes =
+        arena_own(context->suite->arena, job_nodes_new(), (GDestroyNotify)g_array_unref);
+    if (!scheduler->list_job_nodes(environment, ask, context, nodes, error)) {
+        g_prefix_error(error, "cannot list the allocation's nodes: ");
+        return false;
+    }
+    if (nodes->len == 0)
+        return true;
+    for (guint i = 0; i < nodes->len; i++) {
+        const JobNode *node = &g_array_index(nodes, JobNode, i);
+        host_pool_add(pool, node->name, node->cores);
+    }
+    plugin_trial_run(context, &site, &g_array_index(nodes, JobNode, 0));
 
     RemoteBackend *steps = arena_new0(context->suite->arena, RemoteBackend);
-    *steps = (RemoteBackend){ start_agent, run_on_host, NULL, launch, scheduler };
+    *steps = (RemoteBackend){ start_agent, run_on_host, NULL, launch, scheduler, nodes };
     *backend = steps;
     return true;
 }

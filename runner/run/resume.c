@@ -18,6 +18,16 @@ static bool refuse(const Results *earlier, const char *difference, GError **erro
     return false;
 }
 
+/* A login node cannot split the cells that only the compute nodes know. */
+static bool is_same_shard(const Json *shard, const Json *earlier)
+{
+    const Json *submitted = json_object_get(earlier, "submitted_digest");
+    return (json_equal(json_object_get(shard, "index"), json_object_get(earlier, "index")) &&
+            json_equal(json_object_get(shard, "count"), json_object_get(earlier, "count")) &&
+            (json_equal(json_object_get(shard, "digest"), submitted) ||
+             json_equal(json_object_get(shard, "digest"), json_object_get(earlier, "digest"))));
+}
+
 static bool check_header(const Results *earlier, const Json *header, GError **error)
 {
     static const char *const fields[][2] = { { "suite_digest", "the suite has changed" },
@@ -26,7 +36,7 @@ static bool check_header(const Results *earlier, const Json *header, GError **er
     const Json *shard = json_object_get(json_object_get(header, "selection"), "shard");
     const Json *earlier_shard =
         json_object_get(json_object_get(results_header(earlier), "selection"), "shard");
-    if ((shard || earlier_shard) && !json_equal(shard, earlier_shard))
+    if ((shard || earlier_shard) && !is_same_shard(shard, earlier_shard))
         return refuse(earlier, "it is another shard", error);
     if (earlier->runs->len > 1 || json_object_get(results_header(earlier), "shards"))
         return refuse(earlier, "it is a merged report", error);

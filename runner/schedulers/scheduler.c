@@ -74,6 +74,21 @@ GArray *job_statuses_new(void)
     return statuses;
 }
 
+static void job_node_clear(void *data)
+{
+    JobNode *node = data;
+    g_free(node->name);
+    g_strfreev(node->alone);
+    g_strfreev(node->together);
+}
+
+GArray *job_nodes_new(void)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(JobNode));
+    g_array_set_clear_func(nodes, job_node_clear);
+    return nodes;
+}
+
 bool job_state_is_final(JobState state)
 {
     return state >= JOB_EXITED;

@@ -20,6 +20,19 @@ typedef struct {
     double time;   /* 0: the scheduler's default */
 } JobRequest;
 
+/* A node of the job that rankgrid runs in, and what the job has on it. */
+typedef struct {
+    char *name;
+    unsigned cores; /* not threads; 0 if that is not known */
+    /* The words by which a step asks for the GPUs: one on this node alone, and one on several
+     * nodes. Either may be NULL. */
+    char **alone, **together;
+    bool has_more_alone;
+} JobNode;
+
+/* Runs one of the scheduler's commands. Returns its output, or NULL and sets `error`. */
+typedef char *(*Ask)(const char *const *argv, const void *data, GError **error);
+
 typedef enum {
     JOB_WAITING,
     JOB_RUNNING,
@@ -50,8 +63,9 @@ typedef struct {
     const char *name;   /* for the scheduler's listings */
     const char *plugin; /* that sets up MPI; "none", or NULL to leave it to the cluster */
     unsigned tasks;
-    const char *node;      /* of them all; or else NULL, and */
-    const char *node_file; /* has a line with the node of each task */
+    const char *node;       /* of them all; or else NULL, and */
+    const char *node_file;  /* has a line with the node of each task */
+    char *const *resources; /* a JobNode's words */
 } Step;
 
 /* The blames for a step that may be tried again: for as long as the controller is away, or for the
@@ -67,29 +81,34 @@ typedef struct {
     /* From a login node. For its commands: without the variables that would change what they do. */
     char **(*environment)(char **inherited);
 
-    char **(*nodes_command)(const Site *site);
+    /* The clusters that a job would be sent to, or NULL for the one that is at hand. Each `cluster`
+     * below is such a text. */
+    char *(*find_clusters)(const Site *site, char **inherited);
+
+    char **(*nodes_command)(const Site *site, const char *cluster);
     /* Appends a ClusterNode for each node of the site's partition. */
     void (*read_nodes)(const char *output, const Site *site, GArray *nodes);
 
     char **(*submit_command)(const Site *site, const JobRequest *request);
-    /* The job's id, or NULL. */
-    char *(*read_submitted)(const char *output);
+    /* The job's id, or NULL. Replaces `cluster` if the answer names the one that took the job. */
+    char *(*read_submitted)(const char *output, char **cluster);
 
     /* One question about all these jobs of this user's. */
-    char **(*query_command)(char *const *names);
+    char **(*query_command)(char *const *names, const char *cluster);
     /* Appends a JobStatus for each job that is listed. */
     void (*read_query)(const char *output, GArray *statuses);
 
-    char **(*cancel_command)(const char *name);
+    char **(*cancel_command)(const char *name, const char *cluster);
     Refusal (*read_refusal)(const char *complaint);
 
     /* Inside an allocation. Its variables all begin with the prefix. */
     const char *variable_prefix, *job_variable, *node_variable, *rank_variable;
-    /* The command that prints the allocation's nodes, a line each; NULL if this process cannot
-     * start steps on them. */
-    char **(*hosts_command)(char **environment);
-    /* The cores on each of them (unsigned), or NULL if they are not known. */
-    GArray *(*read_cores)(char **environment);
+    /* The variables by which a launcher or an MPI library notices the job, and the NAME=VALUE texts
+     * that make up for what it then does not learn. */
+    const char *const *job_signs, *const *without_signs;
+    /* Appends a JobNode for each node, or none if this process cannot start steps on them. */
+    bool (*list_job_nodes)(char **environment, Ask ask, const void *data, GArray *nodes,
+                           GError **error);
     const char *step_program, *plugin_option;
     /* Appends the words up to the program. `environment` is the one that they will run in. */
     void (*add_step_words)(const Step *step, char **environment, GPtrArray *words);
@@ -115,6 +134,7 @@ bool schedulers_check_suite(const Suite *suite, GError **error);
 /* Empty arrays that free their elements' texts. */
 GArray *cluster_nodes_new(void);
 GArray *job_statuses_new(void);
+GArray *job_nodes_new(void);
 
 bool job_state_is_final(JobState state);
 /* "reached its time limit", for a final state. */

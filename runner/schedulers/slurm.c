@@ -1,11 +1,10 @@
 /* Slurm. Nothing here needs its accounting database. */
-#include "base/paths.h"
 #include "base/strv.h"
 #include "base/text.h"
 #include "helpers/observer/launch_variables.h"
 #include "helpers/observer/protocol.h"
 #include "matrix/suite/reader.h"
-#include "runner/schedulers/scheduler.h"
+#include "runner/schedulers/slurm_job.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,28 +48,32 @@ static void add_number(GPtrArray *words, const char *option, guint64 value)
         g_ptr_array_add(words, g_strdup_printf("%s=%" G_GUINT64_FORMAT, option, value));
 }
 
-static char **nodes_command(const Site *site)
+/* The value of the last of the site's options that begins with one of these, or NULL. */
+static const char *find_option(const Site *site, const char *const *openings)
 {
-    GPtrArray *words =
-        begin_words(WORDS("sinfo", "--noheader", "--Node", "--format=%N|%P|%c|%G|%l"));
-    add_text(words, "--partition", site->partition);
-    return strv_from_array(words);
+    for (guint i = node_length(site->options); i-- > 0;) {
+        const char *option = node_item(site->options, i)->text;
+        if (has_any_prefix(option, openings))
+            return strchr(option, '=') + 1;
+    }
+    return NULL;
 }
 
-/* From "gpu:a100:2(S:0-1),shard:8". */
-static unsigned count_gpus(const char *resources, const char *type)
+static char *find_clusters(const Site *site, char **inherited)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new("(?:^|,)gpu:(?:([^:,(]+):)?(\\d+)(?=$|[,(])", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    unsigned count = 0;
-    for (g_regex_match(pattern, resources, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_auto(GStrv) parts = g_match_info_fetch_all(match);
-        if (!type || g_ascii_strcasecmp(type, parts[1]) == 0)
-            count += (unsigned)strtoul(parts[2], NULL, 10);
-    }
-    return count;
+    const char *clusters = find_option(site, WORDS("--clusters=", "--cluster="));
+    for (const char *const *name = WORDS("SLURM_CLUSTERS", "SBATCH_CLUSTERS"); *name; name++)
+        clusters = clusters ? clusters : g_environ_getenv(inherited, *name);
+    return clusters && *clusters ? g_strdup(clusters) : NULL;
+}
+
+static char **nodes_command(const Site *site, const char *cluster)
+{
+    GPtrArray *words =
+        begin_words(WORDS("sinfo", "--noheader", "--Node", "--format=%N|%P|%c|%X|%Y|%G|%l"));
+    add_text(words, "--clusters", cluster);
+    add_text(words, "--partition", site->partition);
+    return strv_from_array(words);
 }
 
 /* From "[[DAYS-]HOURS:]MINUTES:SECONDS"; 0 for "infinite". */
@@ -86,7 +89,7 @@ static double read_time(const char *text)
 
 static void read_nodes(const char *output, const Site *site, GArray *nodes)
 {
-    enum { NAME, PARTITION, CORES, RESOURCES, TIME, FIELDS };
+    enum { NAME, PARTITION, CPUS, SOCKETS, CORES_PER_SOCKET, RESOURCES, TIME, FIELDS };
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "|", FIELDS);
@@ -94,8 +97,11 @@ static void read_nodes(const char *output, const Site *site, GArray *nodes)
         if (g_strv_length(fields) != FIELDS ||
             (!site->partition && !g_str_has_suffix(fields[PARTITION], "*")))
             continue;
-        ClusterNode node = { g_strdup(fields[NAME]), (unsigned)strtoul(fields[CORES], NULL, 10),
-                             count_gpus(fields[RESOURCES], site->gpu_type),
+        unsigned long cpus = strtoul(fields[CPUS], NULL, 10);
+        unsigned long cores =
+            strtoul(fields[SOCKETS], NULL, 10) * strtoul(fields[CORES_PER_SOCKET], NULL, 10);
+        ClusterNode node = { g_strdup(fields[NAME]), (unsigned)MIN(cpus, cores),
+                             slurm_count_gpus(fields[RESOURCES], site->gpu_type),
                              read_time(fields[TIME]) };
         g_array_append_val(nodes, node);
     }
@@ -118,9 +124,11 @@ static void add_size(GPtrArray *words, const Site *site, const JobRequest *reque
 {
     add_number(words, "--nodes", request->nodes);
     add_number(words, "--ntasks-per-node", site->cores);
-    if (!site->cores)
-        strv_add(words, "--exclusive", NULL);
-    if (request->gpus)
+    /* A task would otherwise get a thread. */
+    strv_add(words, site->cores ? "--ntasks-per-core=1" : "--exclusive", NULL);
+    bool asks_itself = find_option(
+        site, WORDS("--gpus=", "--gpus-per-node=", "--gpus-per-socket=", "--gpus-per-task="));
+    if (request->gpus && (site->gpus > 0 || !asks_itself))
         g_ptr_array_add(words,
                         g_strdup_printf("--gres=gpu:%s%s%u", site->gpu_type ? site->gpu_type : "",
                                         site->gpu_type ? ":" : "", request->gpus));
@@ -149,27 +157,34 @@ static char **submit_command(const Site *site, const JobRequest *request)
 }
 
 /* "ID" or "ID;CLUSTER", perhaps after what a site's wrapper has to say. */
-static char *read_submitted(const char *output)
+static char *read_submitted(const char *output, char **cluster)
 {
     g_autoptr(GRegex) pattern =
-        g_regex_new("^(\\d+)(;.*)?$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+        g_regex_new("^(\\d+)(?:;(.*))?$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, output, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    if (!g_regex_match(pattern, output, 0, &match))
+        return NULL;
+    g_autofree char *named = g_match_info_fetch(match, 2);
+    if (named && *named)
+        text_set(cluster, named);
+    return g_match_info_fetch(match, 1);
 }
 
-static GPtrArray *begin_for_own_jobs(const char *const *first, const char *names)
+static char **for_own_jobs(const char *const *first, const char *names, const char *cluster)
 {
     GPtrArray *words = begin_words(first);
+    add_text(words, "--clusters", cluster);
     g_ptr_array_add(words, g_strdup_printf("--user=%u", (unsigned)getuid()));
     add_text(words, "--name", names);
-    return words;
+    return strv_from_array(words);
 }
 
-static char **query_command(char *const *names)
+static char **query_command(char *const *names, const char *cluster)
 {
     g_autofree char *list = g_strjoinv(",", (char **)names);
-    return strv_from_array(begin_for_own_jobs(
-        WORDS("squeue", "--noheader", "--all", "--states=all", "--format=%j|%i|%T|%r"), list));
+    return for_own_jobs(
+        WORDS("squeue", "--noheader", "--all", "--states=all", "--format=%j|%i|%T|%r"), list,
+        cluster);
 }
 
 /* A state that is not listed, such as COMPLETING or SUSPENDED, still holds its nodes. */
@@ -208,9 +223,9 @@ static void read_query(const char *output, GArray *statuses)
     }
 }
 
-static char **cancel_command(const char *name)
+static char **cancel_command(const char *name, const char *cluster)
 {
-    return strv_from_array(begin_for_own_jobs(WORDS("scancel"), name));
+    return for_own_jobs(WORDS("scancel"), name, cluster);
 }
 
 static Refusal read_refusal(const char *complaint)
@@ -225,65 +240,48 @@ static Refusal read_refusal(const char *complaint)
 
 /* Inside an allocation */
 
-static const char *variable(char **inherited, const char *name)
-{
-    return text_or_empty(g_environ_getenv(inherited, name));
-}
+/* A launcher that sees these spreads over the whole job, or takes a step's one task for all its
+ * slots. A library that sees them waits for srun to set it up. The last four are Slurm's
+ * from 23.11. SLURM_JOB_ID stays, since a test's own srun would otherwise queue for another job. */
+static const char *const job_signs[] = {
+    "SLURM_JOBID",
+    "SLURM_NODELIST",
+    "SLURM_JOB_NODELIST",
+    "SLURM_TASKS_PER_NODE",
+    "SLURM_NTASKS",
+    "SLURM_NPROCS",
+    SLURM_RANK_VARIABLE,
+    "HYDRA_BOOTSTRAP",
+    "HYDRA_LAUNCHER_EXTRA_ARGS",
+    "I_MPI_HYDRA_BOOTSTRAP",
+    "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+    NULL,
+};
 
-/* A container may inherit the variables without the commands. Each of several tasks has only its
- * own share of the job. */
-static char **hosts_command(char **inherited)
-{
-    g_autofree char *srun = path_find_program(inherited, "srun");
-    const char *nodes = variable(inherited, "SLURM_JOB_NODELIST");
-    if (!srun || !*variable(inherited, "SLURM_JOB_ID") || !*nodes ||
-        strtoul(variable(inherited, "SLURM_STEP_NUM_TASKS"), NULL, 10) > 1)
-        return NULL;
-    return g_strdupv((char **)WORDS("scontrol", "show", "hostnames", nodes));
-}
-
-/* From "4(x2),8". */
-static GArray *read_cores(char **inherited)
-{
-    const char *text = variable(inherited, "SLURM_JOB_CPUS_PER_NODE");
-    if (!g_regex_match_simple("^([1-9]\\d{0,5}(\\(x\\d{1,6}\\))?)(,(?1))*$", text, G_REGEX_RAW, 0))
-        return NULL;
-    GArray *cores = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    g_auto(GStrv) runs = g_strsplit(text, ",", -1);
-    for (char **run = runs; *run; run++) {
-        unsigned each = (unsigned)strtoul(*run, NULL, 10);
-        const char *times = strchr(*run, 'x');
-        for (unsigned long left = times ? strtoul(times + 1, NULL, 10) : 1; left > 0; left--)
-            g_array_append_val(cores, each);
-    }
-    return cores;
-}
+/* A job of N tasks may have only N threads, where Open MPI by itself counts cores. */
+static const char *const without_signs[] = { "OMPI_MCA_orte_set_default_slots=hwthreads",
+                                             "PRTE_MCA_prte_set_default_slots=hwthreads", NULL };
 
 /* srun takes these as options. They describe the allocation as it was asked for, or are a user's
  * habits, and would reshape or refuse a step. */
 static void drop_variables(char **inherited, GPtrArray *words)
 {
     static const char *const names[] = {
-        "SLURM_NTASKS_PER_NODE",
-        "SLURM_NTASKS_PER_SOCKET",
-        "SLURM_NTASKS_PER_CORE",
-        "SLURM_NTASKS_PER_GPU",
-        "SLURM_CPUS_PER_TASK",
-        "SRUN_CPUS_PER_TASK",
-        "SLURM_TRES_PER_TASK",
-        "SLURM_CPUS_PER_GPU",
-        "SLURM_GPUS",
-        "SLURM_GPUS_PER_TASK",
-        "SLURM_GPU_BIND",
-        "SLURM_HOSTFILE",
-        "SLURM_HINT",
-        "SLURM_EXACT",
-        "SLURM_EXCLUSIVE",
-        "SLURM_LABELIO",
-        "SLURM_UNBUFFEREDIO",
-        "SLURM_STDINMODE",
-        "SLURM_STDOUTMODE",
-        "SLURM_STDERRMODE",
+        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_SOCKET",
+        "SLURM_NTASKS_PER_CORE", "SLURM_NTASKS_PER_GPU",
+        "SLURM_NTASKS_PER_TRES", "SLURM_CPUS_PER_TASK",
+        "SRUN_CPUS_PER_TASK",    "SLURM_TRES_PER_TASK",
+        "SLURM_CPUS_PER_GPU",    "SLURM_GPUS",
+        "SLURM_GPUS_PER_TASK",   "SLURM_GPUS_PER_NODE",
+        "SLURM_GPUS_PER_SOCKET", "SLURM_GRES",
+        "SLURM_GPU_BIND",        "SLURM_TRES_BIND",
+        "SLURM_MEM_BIND",        "SLURM_DISTRIBUTION",
+        "SLURM_HOSTFILE",        "SLURM_HINT",
+        "SLURM_EXACT",           "SLURM_EXCLUSIVE",
+        "SLURM_LABELIO",         "SLURM_UNBUFFEREDIO",
+        "SLURM_STDINMODE",       "SLURM_STDOUTMODE",
+        "SLURM_STDERRMODE",      "SRUN_INPUT",
+        "SRUN_OUTPUT",           "SRUN_ERROR",
         "SLURM_TIMELIMIT",
     };
     guint start = words->len;
@@ -305,6 +303,8 @@ static void add_step_words(const Step *step, char **inherited, GPtrArray *words)
              "--export=ALL", "--kill-on-bad-exit=1", "--wait=0", NULL);
     add_text(words, "--job-name", step->name);
     add_text(words, "--mpi", step->plugin);
+    if (step->resources)
+        strv_add_all(words, step->resources);
     g_ptr_array_add(words, g_strdup_printf("--ntasks=%u", step->tasks));
     strv_add(words, step->node ? "--nodes=1" : "--distribution=arbitrary", NULL);
     add_text(words, "--nodelist", step->node ? step->node : step->node_file);
@@ -337,6 +337,7 @@ const Scheduler scheduler_slurm = {
     .name = "Slurm",
     .key = "slurm",
     .environment = environment,
+    .find_clusters = find_clusters,
     .nodes_command = nodes_command,
     .read_nodes = read_nodes,
     .submit_command = submit_command,
@@ -349,8 +350,9 @@ const Scheduler scheduler_slurm = {
     .job_variable = "SLURM_JOB_ID",
     .node_variable = SLURM_NODE_VARIABLE,
     .rank_variable = SLURM_RANK_VARIABLE,
-    .hosts_command = hosts_command,
-    .read_cores = read_cores,
+    .job_signs = job_signs,
+    .without_signs = without_signs,
+    .list_job_nodes = slurm_list_job_nodes,
     .step_program = "srun",
     .plugin_option = "--mpi",
     .add_step_words = add_step_words,

@@ -1,4 +1,5 @@
-"""A real Slurm of two emulated nodes on loopback, with its own folder, key and ports."""
+"""A real Slurm of two emulated nodes on loopback, with its own folder, key and ports. As on most
+clusters, a core has two threads, and Slurm calls each a CPU."""
 
 import getpass
 import os
@@ -39,7 +40,7 @@ MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -49,8 +50,9 @@ ReturnToService=2
 KillWait=5
 MessageTimeout=5
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs={cores} Gres=gpu:{gpus}
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs={cores} Gres=gpu:{gpus}
+NodeName=DEFAULT Sockets=1 CoresPerSocket={cores} ThreadsPerCore=2 Gres=gpu:{gpus}
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=main Nodes=ALL Default=YES MaxTime=30 PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 """

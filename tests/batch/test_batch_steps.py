@@ -16,7 +16,7 @@ STACKS = {
     stack.name: {"launcher": stack.launcher, "compiler": stack.compiler} for stack in MPI_STACKS
 }
 # An odd shape, whose variables must not reach the steps.
-ALLOCATION = ("--nodes=2", "--ntasks-per-node=2", "--cpus-per-task=2", "--gres=gpu:2")
+ALLOCATION = ("--nodes=2", "--ntasks-per-node=2", "--cpus-per-task=4", "--gres=gpu:2")
 WHERE = "echo $SLURMD_NODENAME $SLURM_STEP_ID $RANKGRID_DEVICE"
 
 

@@ -140,7 +140,7 @@ def test_many_cells_go_into_few_allocations(cluster, project):
     jobs = {cell["batch"]["job"] for cell in run.cells}
     assert len(jobs) == 2
     for job in jobs:
-        assert f"{job} physics main 10:00 2" in cluster.jobs("%i %a %P %l %C", "all")
+        assert f"{job} physics main 10:00 4" in cluster.jobs("%i %a %P %l %C", "all")
     for n in range(60):
         made, used = run.cell("make", n=n), run.cell("use", n=n)
         assert run.output(made) == run.output(used) == used["batch"]["job"] + "\n"

@@ -44,6 +44,7 @@ void tail_read(Tail *tail, const char *dir, EventVisitor visit, void *data)
 
 #define NAME_PREFIX "rankgrid-"
 #define CELLS_FILE "cells.txt"
+#define CLUSTER_FILE "cluster.txt"
 
 enum { NAME_DIGITS = 12, LOG_EXCERPT_BYTES = 4096, MOST_QUOTED_BYTES = 400 };
 
@@ -71,8 +72,10 @@ void allocation_free(Allocation *allocation)
     json_decref(allocation->header);
     json_decref(allocation->end);
     g_strfreev(allocation->cells);
-    char *texts[] = { allocation->name, allocation->dir, allocation->inner_dir, allocation->script,
-                      allocation->log,  allocation->id,  allocation->reason };
+    char *texts[] = {
+        allocation->name, allocation->dir, allocation->inner_dir, allocation->script,
+        allocation->log,  allocation->id,  allocation->reason,    allocation->cluster
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_free(allocation);
@@ -124,16 +127,31 @@ void allocation_record_end(const Allocation *allocation, Journal *journal)
     journal_add(journal, "allocation_end", event);
 }
 
+bool allocation_save_cluster(const Allocation *allocation, GError **error)
+{
+    g_autofree char *path = g_build_filename(allocation->dir, CLUSTER_FILE, NULL);
+    if (!allocation->cluster)
+        unlink(path);
+    return !allocation->cluster || g_file_set_contents(path, allocation->cluster, -1, error);
+}
+
 typedef struct {
     const char *out_dir;
     GPtrArray *found;
 } Search;
 
+/* NULL if it has no such file. */
+static char *read_file(const Allocation *allocation, const char *name)
+{
+    g_autofree char *path = files_resolve(allocation->dir, name);
+    char *text = NULL;
+    return path && g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
 static char **read_cells(const Allocation *allocation)
 {
-    g_autofree char *path = files_resolve(allocation->dir, CELLS_FILE);
-    g_autofree char *text = NULL;
-    return g_strsplit(path && g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", -1);
+    g_autofree char *text = read_file(allocation, CELLS_FILE);
+    return g_strsplit(text_or_empty(text), "\n", -1);
 }
 
 static void note_event(const char *kind, Json *event, void *data)
@@ -146,6 +164,7 @@ static void note_event(const char *kind, Json *event, void *data)
         Allocation *allocation =
             allocation_named(search->out_dir, name, (unsigned)json_get_number(event, "nodes"));
         allocation->offered = true;
+        allocation->cluster = read_file(allocation, CLUSTER_FILE);
         allocation->submitted = json_get_number(event, "submitted");
         if (!json_is_true(json_object_get(event, "plans")))
             allocation->cells = read_cells(allocation);

@@ -26,6 +26,7 @@ typedef struct {
     char **cells; /* ids; NULL for the job that only plans */
 
     char *id;         /* NULL until the scheduler is known to have it */
+    char *cluster;    /* where it may be; NULL for the cluster that is at hand */
     bool offered;     /* the scheduler may have it */
     double submitted; /* seconds since 1970 */
     JobState state;
@@ -46,6 +47,8 @@ void allocation_free(Allocation *allocation);
 /* Both write an event, by which allocations_find knows what became of it. */
 void allocation_record(const Allocation *allocation, Journal *journal);
 void allocation_record_end(const Allocation *allocation, Journal *journal);
+/* Keeps `cluster` in its folder, where allocations_find looks for it. */
+bool allocation_save_cluster(const Allocation *allocation, GError **error);
 /* Those of an earlier run that it did not see end, and the one that made its plan. */
 GPtrArray *allocations_find(const char *out_dir);
 

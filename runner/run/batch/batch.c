@@ -206,15 +206,17 @@ static gboolean follow_all(void *data)
     return G_SOURCE_CONTINUE;
 }
 
-/* The run's header has only what the login node could tell of these. A shard keeps that node's
- * digest, by which --resume knows it. */
+/* The run's header has only what the login node could tell of these. A shard merges by the nodes'
+ * digest, and keeps the login node's, by which --resume knows it. */
 static void amend_header(Batch *batch, const Json *planned)
 {
     g_autoptr(Json) fields = json_object();
     for (const char *const *key = WORDS("selection", "value_facts", "rules"); *key; key++)
         json_object_set(fields, *key, json_object_get(planned, *key));
-    json_object_set(json_object_get(fields, "selection"), "shard",
-                    json_object_get(json_object_get(batch->header, "selection"), "shard"));
+    const Json *own = json_object_get(json_object_get(batch->header, "selection"), "shard");
+    Json *submitted = json_object_get(own, "submitted_digest");
+    json_object_set(json_object_get(json_object_get(fields, "selection"), "shard"),
+                    "submitted_digest", submitted ? submitted : json_object_get(own, "digest"));
     g_autoptr(Json) event = json_pack("{sO}", "fields", fields);
     journal_add(batch->recorder->journal, "amend", event);
     json_object_set(batch->header, "suite_digest", json_object_get(planned, "suite_digest"));

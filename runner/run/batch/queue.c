@@ -41,10 +41,16 @@ static char *run(const Queue *queue, char **argv, Purpose purpose, GError **erro
     return NULL;
 }
 
+static char *find_clusters(const Queue *queue)
+{
+    return queue->scheduler->find_clusters(queue->site, queue->session->environment);
+}
+
 GArray *queue_list_nodes(const Queue *queue, GError **error)
 {
+    g_autofree char *clusters = find_clusters(queue);
     g_autofree char *output =
-        run(queue, queue->scheduler->nodes_command(queue->site), QUESTION, error);
+        run(queue, queue->scheduler->nodes_command(queue->site, clusters), QUESTION, error);
     if (!output)
         return NULL;
     GArray *nodes = cluster_nodes_new();
@@ -100,17 +106,20 @@ static void apply(const Queue *queue, Allocation *allocation, const GArray *stat
         allocation->offered = false;
 }
 
-static bool ask(const Queue *queue, GError **error)
+static bool is_queued_on(const Allocation *allocation, const char *cluster)
+{
+    return allocation_is_queued(allocation) && g_strcmp0(allocation->cluster, cluster) == 0;
+}
+
+static bool ask_cluster(const Queue *queue, const char *cluster, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < queue->allocations->len; i++)
-        if (allocation_is_queued(queue->allocations->pdata[i]))
+        if (is_queued_on(queue->allocations->pdata[i], cluster))
             g_ptr_array_add(names, ((Allocation *)queue->allocations->pdata[i])->name);
-    if (names->len == 0)
-        return true;
     g_ptr_array_add(names, NULL);
-    g_autofree char *output =
-        run(queue, queue->scheduler->query_command((char **)names->pdata), QUESTION, error);
+    g_autofree char *output = run(
+        queue, queue->scheduler->query_command((char **)names->pdata, cluster), QUESTION, error);
     if (!output) {
         /* Whatever kept it from answering may pass, and the jobs go on meanwhile. */
         (*error)->code = REFUSAL_UNREACHABLE;
@@ -119,8 +128,21 @@ static bool ask(const Queue *queue, GError **error)
     g_autoptr(GArray) statuses = job_statuses_new();
     queue->scheduler->read_query(output, statuses);
     for (guint i = 0; i < queue->allocations->len; i++)
-        if (allocation_is_queued(queue->allocations->pdata[i]))
+        if (is_queued_on(queue->allocations->pdata[i], cluster))
             apply(queue, queue->allocations->pdata[i], statuses);
+    return true;
+}
+
+static bool ask(const Queue *queue, GError **error)
+{
+    g_autoptr(GHashTable) asked = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < queue->allocations->len; i++) {
+        const Allocation *allocation = queue->allocations->pdata[i];
+        if (allocation_is_queued(allocation) &&
+            g_hash_table_add(asked, (char *)text_or_empty(allocation->cluster)) &&
+            !ask_cluster(queue, allocation->cluster, error))
+            return false;
+    }
     return true;
 }
 
@@ -133,19 +155,32 @@ static double time_for(const Queue *queue, const Allocation *allocation)
     return limit > 0 ? MIN(limit, PLANNING_SECONDS) : PLANNING_SECONDS;
 }
 
+static bool save_cluster(const Allocation *allocation, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!allocation_save_cluster(allocation, &failure))
+        g_set_error_literal(error, BATCH_REFUSAL, REFUSAL_FINAL, failure->message);
+    return !failure;
+}
+
+/* The clusters are noted first, since the answer that names the one may be lost. */
 static bool submit(const Queue *queue, Allocation *allocation, GError **error)
 {
+    g_free(allocation->cluster);
+    allocation->cluster = find_clusters(queue);
+    if (!save_cluster(allocation, error))
+        return false;
     JobRequest request = { allocation->name,  allocation->script,    allocation->log,
                            allocation->nodes, queue->capacity->gpus, time_for(queue, allocation) };
     const Scheduler *scheduler = queue->scheduler;
     g_autofree char *output =
         run(queue, scheduler->submit_command(queue->site, &request), ORDER, error);
-    allocation->id = output ? scheduler->read_submitted(output) : NULL;
+    allocation->id = output ? scheduler->read_submitted(output, &allocation->cluster) : NULL;
     if (output && !allocation->id)
         g_set_error(error, BATCH_REFUSAL, REFUSAL_FINAL, "%s did not say which job it made",
                     scheduler->name);
     allocation->offered = allocation->id || (*error)->code == REFUSAL_UNREACHABLE;
-    if (!allocation->id)
+    if (!allocation->id || !save_cluster(allocation, error))
         return false;
     unsigned cells = allocation->cells ? g_strv_length(allocation->cells) : 0;
     if (allocation->cells)
@@ -236,7 +271,8 @@ bool queue_cancel(Queue *queue)
         const Allocation *allocation = queue->allocations->pdata[i];
         if (!allocation_is_queued(allocation))
             continue;
-        g_auto(GStrv) words = queue->scheduler->cancel_command(allocation->name);
+        g_auto(GStrv) words =
+            queue->scheduler->cancel_command(allocation->name, allocation->cluster);
         g_autoptr(GError) error = NULL;
         g_free(run(queue, g_strdupv(words), ORDER, &error));
         if (!error)

@@ -1,8 +1,11 @@
 /* What real clusters print and the test cluster does not. */
+#include "base/remove_tree.h"
+#include "base/strv.h"
 #include "runner/schedulers/scheduler.h"
 #include "tests/support/unit.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const Scheduler *const slurm = &scheduler_slurm;
 
@@ -10,17 +13,18 @@ static const struct {
     const char *line, *gpu_type;
     ClusterNode node;
 } surveys[] = {
-    { "a|cpu*|128|(null)|infinite", NULL, { "a", 128, 0, 0 } },
-    { "a|p*|64|gpu:4(S:0-1)|2-12:00:00", NULL, { "a", 64, 4, 216000 } },
-    { "a|p*|8|gpu:a100:2(S:0,2),gpu:t4:1,shard:8|30:00", NULL, { "a", 8, 3, 1800 } },
-    { "a|p*|8|gpu:a100:2(S:0,2),gpu:t4:1|1:00:00", "T4", { "a", 8, 1, 3600 } },
-    { "a|p*|8|gpu:1g.5gb:7,gpumem:40|infinite", NULL, { "a", 8, 7, 0 } },
+    { "a|cpu*|128|2|64|(null)|infinite", NULL, { "a", 128, 0, 0 } },
+    { "a|p*|128|2|32|gpu:4(S:0-1)|2-12:00:00", NULL, { "a", 64, 4, 216000 } },
+    { "a|p*|8|8|1|gpu:a100:2(S:0,2),gpu:t4:1,shard:8|30:00", NULL, { "a", 8, 3, 1800 } },
+    { "a|p*|8|1|8|gpu:a100:2(S:0,2),gpu:t4:1|1:00:00", "T4", { "a", 8, 1, 3600 } },
+    { "a|p*|8|2|8|gpu:1g.5gb:7,gpumem:40|infinite", NULL, { "a", 8, 7, 0 } },
 };
 
 START_TEST(test_nodes)
 {
     g_autoptr(GArray) nodes = cluster_nodes_new();
-    g_autofree char *output = g_strconcat("b|other|4|(null)|5:00\n", surveys[_i].line, NULL);
+    g_autofree char *output =
+        g_strconcat("CLUSTER: x\nb|other|4|1|4|(null)|5:00\n", surveys[_i].line, NULL);
     slurm->read_nodes(output, &(Site){ .gpu_type = surveys[_i].gpu_type }, nodes);
     ck_assert_uint_eq(nodes->len, 1);
     const ClusterNode *node = &g_array_index(nodes, ClusterNode, 0), *want = &surveys[_i].node;
@@ -51,17 +55,19 @@ START_TEST(test_query)
 }
 END_TEST
 
-static const char *const submissions[][2] = {
-    { "123\n", "123" },
-    { "123;cluster\n", "123" },
-    { "Your project has 40 hours left\n123\n", "123" },
-    { "sbatch: Job 123 to start at noon\n", NULL },
+static const char *const submissions[][3] = {
+    { "123\n", "123", "a,b" },
+    { "123;b\n", "123", "b" },
+    { "Your project has 40 hours left\n123\n", "123", "a,b" },
+    { "sbatch: Job 123 to start at noon\n", NULL, "a,b" },
 };
 
 START_TEST(test_submitted)
 {
-    g_autofree char *id = slurm->read_submitted(submissions[_i][0]);
+    g_autofree char *cluster = g_strdup("a,b");
+    g_autofree char *id = slurm->read_submitted(submissions[_i][0], &cluster);
     ck_assert_pstr_eq(id, submissions[_i][1]);
+    ck_assert_str_eq(cluster, submissions[_i][2]);
 }
 END_TEST
 
@@ -93,24 +99,94 @@ START_TEST(test_request)
 }
 END_TEST
 
-static const char *const core_counts[][2] = {
-    { "4", "4 " },
-    { "72(x2),36", "72 72 36 " },
-    { "2,4(x3)", "2 4 4 4 " },
-    { "", NULL },
-    { "4(x", NULL },
-    { "0", NULL },
+#define JOB "JobId=7 JobName=x\n   ReqNodeList=(null)\n   NodeList=a,b\n"
+#define THREADS                                                                                    \
+    "NodeName=a Arch=x\n   State=MIXED ThreadsPerCore=4\n\nNodeName=b Arch=x\n   "                 \
+    "ThreadsPerCore=1\n"
+
+/* What scontrol shows of job 7, at hand and on its own cluster, and of its nodes a and b. */
+typedef struct {
+    const char *job, *far_job, *nodes;
+    const char *found;
+} Answers;
+
+static const Answers jobs[] = {
+    { JOB "     Nodes=a,b CPU_IDs=0-3,8-11 Mem=0 GRES=\n", NULL, THREADS, "a 2;b 8;" },
+    /* With PrivateData=nodes. */
+    { JOB "     Nodes=a,b CPU_IDs=0-2 Mem=0 GRES=\n", NULL, NULL, "a 3;b 3;" },
+    { JOB "     Nodes=b CPU_IDs=0 Mem=0 GRES=gpu:t4:1(IDX:3),nic(CNT:1)\n"
+          "     Nodes=a CPU_IDs=0-3 Mem=0 GRES=gpu:a100:2(IDX:0,2),gpu:t4:1(IDX:3),nic(CNT:1)\n"
+          "   TresPerJob=gres/gpu:4\n   TresPerNode=gres/nic=1\n",
+      NULL, THREADS,
+      "a 1 --gres=nic:1 --gpus=3 | --gres=nic:1,gpu:1;b 1 --gres=nic:1,gpu:1 | "
+      "--gres=nic:1,gpu:1;" },
+    { JOB
+      "     Nodes=a CPU_IDs=0-3 Mem=0 GRES=\n     Nodes=b CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)\n",
+      NULL, THREADS, "a 1 --gres=none | --gres=none;b 1 --gpus=2 | --gres=none;" },
+    /* With --exclusive. */
+    { JOB "     Nodes=a,b CPU_IDs=0-3 Mem=0 GRES=gpu:t4:4(IDX:0-3)\n   TresPerNode=gres:gpu:t4:1\n",
+      NULL, THREADS,
+      "a 1 --gres=gpu:t4:1 | --gres=gpu:t4:1;b 4 --gres=gpu:t4:1 | --gres=gpu:t4:1;" },
+    /* The last task of an array has the array's number. */
+    { "JobId=70 ArrayJobId=7\n   NodeList=a,b\n     Nodes=a,b CPU_IDs=0-7 Mem=0 "
+      "GRES=gpu:1(IDX:0)\n\n" JOB "     Nodes=a,b CPU_IDs=8-11 Mem=0 GRES=\n",
+      NULL, THREADS, "a 1;b 4;" },
+    { "JobId=7 JobName=another\n   NodeList=c\n     Nodes=c CPU_IDs=0 Mem=0 GRES=\n",
+      JOB "     Nodes=a,b CPU_IDs=0-3 Mem=0 GRES=\n", THREADS, "a 1;b 4;" },
+    { NULL, NULL, NULL, "a 0;b 0;" },
 };
 
-START_TEST(test_cores)
+static char *answer(const char *const *argv, const void *data, GError **error)
 {
-    g_auto(GStrv) environment =
-        g_environ_setenv(NULL, "SLURM_JOB_CPUS_PER_NODE", core_counts[_i][0], TRUE);
-    g_autoptr(GArray) cores = slurm->read_cores(environment);
+    const Answers *answers = data;
+    if (g_strv_contains(argv, "hostnames"))
+        return g_strdelimit(g_strdup(argv[3]), ",", '\n');
+    if (g_strv_contains(argv, "--version"))
+        return g_strdup("slurm 24.05.4\n");
+    const char *text = g_strv_contains(argv, "node")             ? answers->nodes
+                       : g_strv_contains(argv, "--clusters=far") ? answers->far_job
+                                                                 : answers->job;
+    if (!text)
+        g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_ACCES, "refused");
+    return g_strdup(text);
+}
+
+START_TEST(test_job_nodes)
+{
+    g_autofree char *dir = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *srun = g_build_filename(dir, "srun", NULL);
+    g_autofree char *path = g_strconcat("PATH=", dir, NULL);
+    char *environment[] = { path, "SLURM_JOB_ID=7", "SLURM_JOB_NODELIST=a,b",
+                            "SLURM_CLUSTER_NAME=far", NULL };
+    g_autoptr(GArray) nodes = job_nodes_new();
+    ck_assert(slurm->list_job_nodes(environment, answer, &jobs[_i], nodes, NULL));
+    ck_assert_uint_eq(nodes->len, 0);
+
+    ck_assert_int_eq(symlink("/bin/sh", srun), 0);
+    ck_assert(slurm->list_job_nodes(environment, answer, &jobs[_i], nodes, NULL));
+    remove_tree(dir);
     g_autoptr(GString) found = g_string_new(NULL);
-    for (guint i = 0; cores && i < cores->len; i++)
-        g_string_append_printf(found, "%u ", g_array_index(cores, unsigned, i));
-    ck_assert_pstr_eq(cores ? found->str : NULL, core_counts[_i][1]);
+    for (guint i = 0; i < nodes->len; i++) {
+        const JobNode *node = &g_array_index(nodes, JobNode, i);
+        g_string_append_printf(found, "%s %u", node->name, node->cores);
+        g_autofree char *alone = node->alone ? g_strjoinv(" ", node->alone) : NULL;
+        if (alone)
+            g_string_append_printf(found, " %s | %s", alone, node->together[0]);
+        g_string_append_c(found, ';');
+    }
+    ck_assert_str_eq(found->str, jobs[_i].found);
+}
+END_TEST
+
+/* From 23.11, --gpu-bind is passed on under this name. */
+START_TEST(test_step_is_not_bound_to_gpus)
+{
+    char *environment[] = { "SLURM_TRES_BIND=gres/gpu:closest", NULL };
+    GPtrArray *words = g_ptr_array_new();
+    slurm->add_step_words(&(Step){ "s", NULL, 2, "a" }, environment, words);
+    g_auto(GStrv) argv = strv_from_array(words);
+    g_autofree char *line = g_strjoinv(" ", argv);
+    ck_assert(g_str_has_prefix(line, "env -u SLURM_TRES_BIND srun "));
 }
 END_TEST
 
@@ -143,6 +219,7 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_submitted, submissions);
     ADD_TABLE_TEST(tests, test_refusal, refusals);
     tcase_add_test(tests, test_request);
-    ADD_TABLE_TEST(tests, test_cores, core_counts);
+    ADD_TABLE_TEST(tests, test_job_nodes, jobs);
+    tcase_add_test(tests, test_step_is_not_bound_to_gpus);
     ADD_TABLE_TEST(tests, test_blame, complaints);
 }

@@ -1,0 +1,233 @@
+/* The job's variables do not tell this. They count threads or cores as the cluster is set up, and
+ * have the GPUs as they were asked for, not as they were dealt out. */
+#include "runner/schedulers/slurm_job.h"
+
+#include "base/paths.h"
+#include "base/strv.h"
+#include "base/text.h"
+#include "helpers/observer/protocol.h"
+#include "runner/placement/topology.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Ask ask;
+    const void *data;
+    const char *id, *node_list;
+    char *cluster; /* the option that names the job's, if that is not the one at hand */
+} Inquiry;
+
+unsigned slurm_count_gpus(const char *resources, const char *type)
+{
+    g_autoptr(GRegex) pattern =
+        g_regex_new("(?:^|,)gpu:(?:([^:,(]+):)?(\\d+)(?=$|[,(])", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    unsigned count = 0;
+    for (g_regex_match(pattern, resources, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        if (!type || g_ascii_strcasecmp(type, parts[1]) == 0)
+            count += (unsigned)strtoul(parts[2], NULL, 10);
+    }
+    return count;
+}
+
+static char **list_names(const Inquiry *inquiry, const char *node_list, GError **error)
+{
+    g_autofree char *output =
+        inquiry->ask(WORDS("scontrol", "show", "hostnames", node_list), inquiry->data, error);
+    return output ? g_strsplit(g_strstrip(output), "\n", -1) : NULL;
+}
+
+static char *show(const Inquiry *inquiry, const char *kind, const char *which, GError **error)
+{
+    /* With this variable set, scontrol would ask the cluster that it names. */
+    return inquiry->ask(WORDS("env", "-u", "SLURM_CLUSTERS", "scontrol", "--details", "show", kind,
+                              which, inquiry->cluster),
+                        inquiry->data, error);
+}
+
+/* One of scontrol's records, by its first field, or NULL. It lists all of a job array. */
+static char *find_record(const char *output, const char *key, const char *value)
+{
+    g_autofree char *opening = g_strdup_printf("%s=%s ", key, value);
+    g_auto(GStrv) records = g_strsplit(text_or_empty(output), "\n\n", -1);
+    for (char **record = records; *record; record++)
+        if (g_str_has_prefix(*record, opening))
+            return g_strdup(*record);
+    return NULL;
+}
+
+/* Empty if there is none. */
+static char *read_field(const char *record, const char *key)
+{
+    g_autofree char *opening = g_strconcat(" ", key, "=", NULL);
+    const char *found = strstr(text_or_empty(record), opening);
+    const char *value = found ? found + strlen(opening) : "";
+    return g_strndup(value, strcspn(value, " \n"));
+}
+
+/* Another cluster may have a job of the same number. */
+static char *describe_job(const Inquiry *inquiry, GError **error)
+{
+    g_autofree char *output = show(inquiry, "job", inquiry->id, error);
+    g_autofree char *record = find_record(output, "JobId", inquiry->id);
+    g_autofree char *node_list = read_field(record, "NodeList");
+    if (g_str_equal(node_list, inquiry->node_list))
+        return g_steal_pointer(&record);
+    if (output)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "scontrol shows no job %s on %s",
+                    inquiry->id, inquiry->node_list);
+    return NULL;
+}
+
+/* scontrol numbers all threads of each of the job's cores. Where it may not see the node, it
+ * numbers the cores. */
+static unsigned count_cores(const char *cpu_ids, const char *node_record)
+{
+    g_autoptr(CpuSet) cpus = cpu_set_parse(cpu_ids);
+    g_autofree char *text = read_field(node_record, "ThreadsPerCore");
+    unsigned threads = MAX(1, (unsigned)strtoul(text, NULL, 10));
+    return cpus ? ((unsigned)hwloc_bitmap_weight(cpus) + threads - 1) / threads : 0;
+}
+
+/* From "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)". Sets the cores of those nodes, and
+ * their places in `gpus`. Returns the GPUs on each, or -1 for another kind of line. */
+static int read_share(const Inquiry *inquiry, const char *line, const char *node_records,
+                      const GArray *nodes, unsigned *gpus)
+{
+    g_autofree char *node_list = read_field(line, "Nodes"), *cpu_ids = read_field(line, "CPU_IDs");
+    g_autofree char *resources = read_field(line, "GRES");
+    g_auto(GStrv) names = *node_list && *cpu_ids ? list_names(inquiry, node_list, NULL) : NULL;
+    unsigned count = slurm_count_gpus(resources, NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        JobNode *node = &g_array_index(nodes, JobNode, i);
+        if (!strv_has(names, node->name))
+            continue;
+        g_autofree char *record = find_record(node_records, "NodeName", node->name);
+        node->cores = count_cores(cpu_ids, record);
+        gpus[i] = count;
+    }
+    return names ? (int)count : -1;
+}
+
+/* What the job asked for on each node, as --gres takes it, from "gres:nic:1,gres/gpu:a100=2". */
+static char *read_request(const char *job)
+{
+    g_autofree char *field = read_field(job, "TresPerNode");
+    g_auto(GStrv) items = g_strsplit(g_strdelimit(field, "=", ':'), ",", -1);
+    GString *list = g_string_new(NULL);
+    for (char **item = items; *item; item++)
+        if (has_any_prefix(*item, WORDS("gres:", "gres/")))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", *item + strlen("gres:"));
+    return g_string_free(list, FALSE);
+}
+
+/* That request, and GPUs on each node or in all. */
+static char **name_resources(const char *request, unsigned gpus_on_each, unsigned gpus_in_all)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    if (gpus_on_each)
+        g_ptr_array_add(words, g_strdup_printf("--gres=%s%sgpu:%u", request, *request ? "," : "",
+                                               gpus_on_each));
+    else if (*request || !gpus_in_all)
+        g_ptr_array_add(words, g_strconcat("--gres=", *request ? request : "none", NULL));
+    if (gpus_in_all)
+        g_ptr_array_add(words, g_strdup_printf("--gpus=%u", gpus_in_all));
+    return strv_from_array(words);
+}
+
+/* Slurm 22.05 holds a step against nodes that it is not to run on. It refuses more GPUs than the
+ * job has on its first node, and any if it has none on some node. */
+static unsigned most_for_a_step(const Inquiry *inquiry, unsigned first, unsigned fewest,
+                                unsigned most)
+{
+    unsigned limit = fewest ? first : 0;
+    g_autofree char *version =
+        limit < most ? inquiry->ask(WORDS("scontrol", "--version"), inquiry->data, NULL) : NULL;
+    if (!version || !strstr(version, " 22."))
+        return most;
+    g_message(
+        "the job has from %u to %u GPUs on a node, and Slurm 22.05 gives a step at most %u of "
+        "them; ask with --gpus-per-node to use all",
+        fewest, most, limit);
+    return limit;
+}
+
+/* A step that names no GPUs is given the job's whole request, such as 4 in all or 1 for each task,
+ * or none of those that --exclusive brought. One that does may not ask for more on each node than
+ * the job did, nor for unequal numbers. */
+static void share_out(const Inquiry *inquiry, const char *request, const unsigned *gpus,
+                      unsigned first, const GArray *nodes)
+{
+    unsigned fewest = first, most = first;
+    for (guint i = 0; i < nodes->len; i++) {
+        fewest = MIN(fewest, gpus[i]);
+        most = MAX(most, gpus[i]);
+    }
+    if (most == 0)
+        return;
+    if (g_regex_match_simple("(^|,)gpu($|[:,])", request, G_REGEX_RAW, 0))
+        fewest = most = 0;
+    unsigned limit = most_for_a_step(inquiry, first, fewest, most);
+    for (guint i = 0; i < nodes->len; i++) {
+        JobNode *node = &g_array_index(nodes, JobNode, i);
+        unsigned own = MIN(gpus[i], limit);
+        node->has_more_alone = own > fewest;
+        node->together = name_resources(request, fewest, 0);
+        node->alone = own > fewest ? name_resources(request, 0, own) : g_strdupv(node->together);
+    }
+}
+
+static void read_shares(Inquiry *inquiry, const char *cluster, const GArray *nodes)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *job = describe_job(inquiry, &error);
+    /* As after `salloc --clusters`. */
+    if (!job && *cluster) {
+        inquiry->cluster = g_strconcat("--clusters=", cluster, NULL);
+        job = describe_job(inquiry, NULL);
+    }
+    if (!job) {
+        g_message("the job's cores and GPUs are not known, so each node will count its own: %s",
+                  error->message);
+        return;
+    }
+    g_autofree char *node_records = show(inquiry, "node", inquiry->node_list, NULL);
+    g_autofree unsigned *gpus = g_new0(unsigned, nodes->len);
+    g_auto(GStrv) lines = g_strsplit(job, "\n", -1);
+    int first = -1;
+    for (char **line = lines; *line; line++) {
+        int count = read_share(inquiry, *line, node_records, nodes, gpus);
+        first = first < 0 ? count : first;
+    }
+    g_autofree char *request = read_request(job);
+    share_out(inquiry, request, gpus, (unsigned)MAX(first, 0), nodes);
+}
+
+static const char *variable(char **environment, const char *name)
+{
+    return text_or_empty(g_environ_getenv(environment, name));
+}
+
+bool slurm_list_job_nodes(char **environment, Ask ask, const void *data, GArray *nodes,
+                          GError **error)
+{
+    Inquiry inquiry = { ask, data, variable(environment, "SLURM_JOB_ID"),
+                        variable(environment, "SLURM_JOB_NODELIST") };
+    /* A container may inherit the variables without the commands. Each of several tasks has only
+     * its own share of the job. */
+    g_autofree char *srun = path_find_program(environment, "srun");
+    if (!srun || !*inquiry.id || !*inquiry.node_list ||
+        strtoul(variable(environment, "SLURM_STEP_NUM_TASKS"), NULL, 10) > 1)
+        return true;
+    g_auto(GStrv) names = list_names(&inquiry, inquiry.node_list, error);
+    if (!names)
+        return false;
+    for (char **name = names; *name; name++)
+        g_array_append_vals(nodes, &(JobNode){ g_strdup(*name) }, 1);
+    read_shares(&inquiry, variable(environment, "SLURM_CLUSTER_NAME"), nodes);
+    g_free(inquiry.cluster);
+    return true;
+}

@@ -73,6 +73,14 @@ void proofs_set(Proofs *proofs, const char *name, ProofStatus status, const char
     text_set(&proof->evidence, evidence);
 }
 
+bool cell_result_blames(const CellResult *result, int rank)
+{
+    FOR_EACH (culprit, result->culprits)
+        if (*culprit == rank)
+            return true;
+    return false;
+}
+
 RankResult *ranks_find(const RankResults *ranks, int rank)
 {
     /* They ascend, so a rank is at its own index or before it. */

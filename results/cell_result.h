@@ -20,6 +20,8 @@ typedef struct {
     bool asserts;       /* the assertion that failed; the frames inside it are its helpers */
     int repeats, cycle; /* a recursion of `cycle` frames begins here */
     int omitted;        /* frames that are left out after this one */
+    bool own;           /* the user's code, from the frame to blame outwards */
+    char *source;       /* the text of its line */
     Json *unread;
 } Frame;
 
@@ -504,6 +506,9 @@ void proofs_set(Proofs *proofs, const char *name, ProofStatus status, const char
 
 /* Of ranks in ascending order; NULL if it is not among them. */
 RankResult *ranks_find(const RankResults *ranks, int rank);
+
+/* Whether the rank is among the culprits. */
+bool cell_result_blames(const CellResult *result, int rank);
 
 /* NULL for KILLED_BY_NOBODY. */
 const char *killed_by_name(KilledBy killer);

@@ -101,7 +101,8 @@ static const Field frame_fields[] = {
     FIELD(Frame, module, WHEN_SET),   FIELD(Frame, offset, WHEN_SET),
     FIELD(Frame, inlined, WHEN_SET),  FIELD(Frame, repeats, WHEN_SET),
     FIELD(Frame, cycle, WHEN_SET),    FIELD(Frame, omitted, WHEN_SET),
-    FIELD(Frame, asserts, WHEN_SET),
+    FIELD(Frame, asserts, WHEN_SET),  FIELD(Frame, own, WHEN_SET),
+    FIELD(Frame, source, WHEN_SET),
 };
 const Type backtrace_type = LIST_OF_RECORDS(Frame, frame_fields);
 
@@ -207,12 +208,9 @@ const Type hang_type = RECORD(Hang, hang_fields);
 static const Type hang_pointer = POINTER(&hang_type);
 
 static const Field sub_result_fields[] = {
-    FIELD(SubResult, name, ALWAYS),
-    FIELD(SubResult, verdict, ALWAYS),
-    FIELD(SubResult, rank, ALWAYS),
-    FIELD(SubResult, message, ALWAYS),
-    FIELD(SubResult, number, WHEN_SET),
-    FIELD(SubResult, seconds, WHEN_SET),
+    FIELD(SubResult, name, ALWAYS),     FIELD(SubResult, verdict, ALWAYS),
+    FIELD(SubResult, rank, ALWAYS),     FIELD(SubResult, message, ALWAYS),
+    FIELD(SubResult, number, WHEN_SET), FIELD(SubResult, seconds, WHEN_SET),
     FIELD(SubResult, known, WHEN_SET),
 };
 const Type sub_results_type = LIST_OF_RECORDS(SubResult, sub_result_fields);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/remove_tree.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -55,6 +56,16 @@ bool output_folder_clear(const char *dir, Journal *journal, GError **error)
             return files_fail(error, "remove", path);
     }
     return journal_empty(journal, error);
+}
+
+bool output_folder_make(const char *dir, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    struct stat status;
+    if (mkdir(path, 0777) == 0 ||
+        (errno == EEXIST && lstat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+        return true;
+    return files_fail(error, "make the folder", path);
 }
 
 /* A colon would split PATH-like lists, and some CI systems refuse it in an artifact's name. */

@@ -20,6 +20,9 @@ Journal *output_folder_open(const char *dir, GError **error);
 /* Removes what an earlier run wrote, and nothing else. */
 bool output_folder_clear(const char *dir, Journal *journal, GError **error);
 
+/* Makes a folder in it, unless that is there. A link will not do, since it may lead anywhere. */
+bool output_folder_make(const char *dir, const char *name, GError **error);
+
 /* A file name for a cell or a build, from its id. The caller frees it. */
 char *output_folder_name(const char *id);
 

@@ -60,11 +60,14 @@ static Chances measure(TimingTest *test, const Sensitivity *sensitivity)
                       p_beyond(test, margin, test->higher_is_better) };
 }
 
-static bool is_large(const TimingTest *test, const Sensitivity *sensitivity)
+static Within bound_of(const TimingTest *test, const Sensitivity *sensitivity)
 {
-    return test->change != 0 && fabs(test->change) >= sensitivity->min_effect &&
-           (!test->is_wall_time ||
-            fabs(test->new_median - test->old_median) >= sensitivity->floor_seconds);
+    if (test->change == 0 || fabs(test->change) < sensitivity->min_effect)
+        return WITHIN_MIN_EFFECT;
+    return test->is_wall_time &&
+                   fabs(test->new_median - test->old_median) < sensitivity->floor_seconds
+               ? WITHIN_FLOOR
+               : WITHIN_NOISE;
 }
 
 static void bracket(TimingTest *test)
@@ -77,7 +80,8 @@ static void bracket(TimingTest *test)
 static void decide(TimingTest *test, const Chances *chances, guint family,
                    const Sensitivity *sensitivity)
 {
-    bool large = is_large(test, sensitivity);
+    test->within = bound_of(test, sensitivity);
+    bool large = test->within == WITHIN_NOISE;
     bool worse = (test->change > 0) != test->higher_is_better;
     double chance = worse ? chances->slower : chances->faster;
     test->looks_slower = large && worse;

@@ -18,6 +18,9 @@ bool sensitivity_parse_percent(const char *text, double *fraction);
 
 typedef enum { TREND_UNCHANGED, TREND_SLOWER, TREND_FASTER, TREND_TOO_FEW } Trend;
 
+/* Why a difference between the medians is not taken for a change. */
+typedef enum { WITHIN_NOISE, WITHIN_MIN_EFFECT, WITHIN_FLOOR } Within;
+
 typedef struct {
     GArray *old, *new; /* double; neither is empty */
     bool higher_is_better;
@@ -25,6 +28,7 @@ typedef struct {
 
     bool looks_slower; /* by its size alone */
     Trend trend;
+    Within within; /* for a trend that is unchanged */
     double old_median, new_median;
     double change; /* of the median, relative to the old; not finite if that is 0 */
     /* For a trend that is slower or faster: */

@@ -15,6 +15,10 @@ static const char *const trend_names[] = { [TREND_UNCHANGED] = "unchanged",
                                            [TREND_FASTER] = "faster",
                                            [TREND_TOO_FEW] = "too-few-samples" };
 
+static const char *const within_names[] = {
+    [WITHIN_NOISE] = "noise", [WITHIN_MIN_EFFECT] = "min-effect", [WITHIN_FLOOR] = "floor"
+};
+
 static void test_clear(void *data)
 {
     TimingTest *test = data;
@@ -159,6 +163,8 @@ static void fill_row(Json *row, const TimingTest *test)
     set_fraction(row, "change", test->change);
     if (test->trend == TREND_TOO_FEW && test->looks_slower)
         json_object_set_new(row, "looks_slower", json_true());
+    if (test->trend == TREND_UNCHANGED)
+        json_object_set_new(row, "within", json_string(within_names[test->within]));
     if (test->trend != TREND_SLOWER && test->trend != TREND_FASTER)
         return;
     set_fraction(row, "low", test->least);

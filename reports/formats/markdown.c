@@ -1,8 +1,12 @@
 /* A summary for a merge request or a job's page: the verdict, the causes and the matrix. */
 #include "base/text.h"
+#include "reports/compare/thresholds.h"
+#include "reports/compare/timing_summary.h"
+#include "reports/compare/timing_table.h"
 #include "reports/detail.h"
 #include "reports/format.h"
 #include "reports/html.h"
+#include "reports/page/backtraces.h"
 #include "reports/page/causes.h"
 #include "reports/page/heat_map.h"
 #include "reports/style.h"
@@ -10,13 +14,14 @@
 
 #include <string.h>
 
-enum { MOST_CAUSES = 20, LONGEST_TEXT = 400, MOST_COMPLAINTS = 10 };
+enum { MOST_CAUSES = 20, LONGEST_TEXT = 400, MOST_COMPLAINTS = 10, MOST_TIMINGS = 10 };
 
 typedef struct {
     FILE *file;
     const Results *results;
     Pivot *pivot;
     HeldBack held;
+    TimingSummary *timings;
 } Writer;
 
 /* As code, since forges make mentions, references and emoji of any other text. */
@@ -38,6 +43,13 @@ static void write_text(FILE *file, const char *text)
     fputs("</code>", file);
 }
 
+static void write_remark(FILE *file, const char *opening, const char *text)
+{
+    fprintf(file, "**%s:** ", opening);
+    write_text(file, text);
+    fputs("\n\n", file);
+}
+
 static void write_headline(FILE *file, const Results *results)
 {
     fprintf(file, "## %s: ", style_headline(&results->tally));
@@ -47,29 +59,30 @@ static void write_headline(FILE *file, const Results *results)
     g_autofree char *duration = text_duration(results_seconds(results));
     fprintf(file, "\n\n%s in %s.\n\n", tally->str, duration);
     g_autoptr(GPtrArray) complaints = results_complaints(results);
-    for (guint i = 0; i < MIN(complaints->len, MOST_COMPLAINTS); i++) {
-        fputs("**Problem:** ", file);
-        write_text(file, complaints->pdata[i]);
-        fputs("\n\n", file);
-    }
+    for (guint i = 0; i < MIN(complaints->len, MOST_COMPLAINTS); i++)
+        write_remark(file, "Problem", complaints->pdata[i]);
     g_autoptr(GPtrArray) unchecked = unchecked_summarise(results, 0, results->entries->len);
-    for (guint i = 0; i < unchecked->len; i++) {
-        fputs("**Not proven:** ", file);
-        write_text(file, unchecked->pdata[i]);
-        fputs("\n\n", file);
-    }
+    for (guint i = 0; i < unchecked->len; i++)
+        write_remark(file, "Not proven", unchecked->pdata[i]);
 }
 
-static void write_cause(FILE *file, const Results *results, const CauseGroup *group)
+static void write_cause(FILE *file, const Results *results, const Causes *causes,
+                        const CauseGroup *group)
 {
     const Entry *first = group->entries->pdata[0];
     g_autoptr(CellResult) result = results_cell(results, first);
     fprintf(file, "- **%u %s:** ", group->entries->len, verdict_name(first->verdict));
     write_text(file, text_or_empty(result->message));
+    const Frame *lead = backtraces_lead(result);
+    if (lead) {
+        g_autofree char *line = g_strdup_printf("%s:%d: %s", lead->file, lead->line, lead->source);
+        fputs("\n  - at ", file);
+        write_text(file, line);
+    }
     if (*json_get_text(group->explained, "when")) {
         fprintf(file, "\n  - %s ", causes_certainty(group));
         write_text(file, json_get_text(group->explained, "when"));
-        if (causes_is_guess(group))
+        if (causes_is_guess(group) && !causes_are_explained(causes))
             fputs(" (a guess from the cells that ran; `rankgrid explain` finds out)", file);
     }
     g_autofree char *name = detail_cell_name(results, first, "@");
@@ -85,10 +98,40 @@ static void write_causes(FILE *file, const Results *results)
         return;
     fprintf(file, "### %s\n\n", causes.heading);
     for (guint i = 0; i < MIN(causes.groups->len, MOST_CAUSES); i++)
-        write_cause(file, results, causes.groups->pdata[i]);
+        write_cause(file, results, &causes, causes.groups->pdata[i]);
     if (causes.groups->len > MOST_CAUSES)
         fprintf(file, "- and %u more\n", causes.groups->len - MOST_CAUSES);
     fputc('\n', file);
+    g_autofree char *credit = causes_credit(&causes);
+    if (credit)
+        fprintf(file, "%s\n\n", credit);
+    const Json *notes = json_object_get(causes.explanation, "notes");
+    for (size_t i = 0; i < MIN(json_array_size(notes), MOST_COMPLAINTS); i++)
+        write_remark(file, "Note", text_or_empty(json_string_value(json_array_get(notes, i))));
+}
+
+static void write_timings(FILE *file, const Results *results, const TimingSummary *summary)
+{
+    g_autofree char *totals = timing_summary_totals(summary);
+    if (!totals)
+        return;
+    g_autofree char *thresholds = thresholds_describe(&summary->thresholds);
+    fprintf(file, "### Against the baseline\n\n%s. A change counts from %s.\n\n", totals,
+            thresholds);
+    guint shown = 0;
+    for (; shown < MIN(summary->listed_count, MOST_TIMINGS) &&
+           timing_has_changed(summary->listed[shown].row);
+         shown++) {
+        const ListedTiming *listed = &summary->listed[shown];
+        g_autofree char *name = detail_cell_name(results, listed->entry, "@");
+        g_autofree char *description = timing_describe(listed->row);
+        fprintf(file, "- **%s:** ", timing_words(listed->row));
+        write_text(file, name);
+        fputc(' ', file);
+        write_text(file, description);
+        fputc('\n', file);
+    }
+    fputs(shown > 0 ? "\n" : "", file);
 }
 
 static void write_heading(FILE *file, const MapSide *side, guint line)
@@ -156,7 +199,8 @@ static void write_held_back(FILE *file, const HeldBack *held)
 static void *begin(const Report *report, FILE *file)
 {
     Writer *writer = g_new(Writer, 1);
-    *writer = (Writer){ file, report->results, pivot_new(), held_back_new() };
+    *writer = (Writer){ file, report->results, pivot_new(), held_back_new(),
+                        timing_summary_new(report->results, report->comparison) };
     return writer;
 }
 
@@ -164,7 +208,9 @@ static void add(void *data, guint number, const CellResult *result)
 {
     Writer *writer = data;
     pivot_add(writer->pivot, result);
-    held_back_note(&writer->held, writer->results->entries->pdata[number], result);
+    const Entry *entry = writer->results->entries->pdata[number];
+    held_back_note(&writer->held, entry, result);
+    timing_summary_note(writer->timings, entry, result);
 }
 
 static void end(void *data)
@@ -173,9 +219,11 @@ static void end(void *data)
     pivot_finish(writer->pivot);
     write_headline(writer->file, writer->results);
     write_causes(writer->file, writer->results);
+    write_timings(writer->file, writer->results, writer->timings);
     write_matrix(writer->file, writer->pivot);
     write_held_back(writer->file, &writer->held);
     held_back_clear(&writer->held);
+    timing_summary_free(writer->timings);
     pivot_free(writer->pivot);
 }
 

@@ -1,224 +1,168 @@
 #include "reports/page/baseline_plot.h"
 
 #include "reports/compare/comparison.h"
+#include "reports/compare/thresholds.h"
 #include "reports/html.h"
-#include "reports/page/chart.h"
 #include "reports/style.h"
 
 #include <math.h>
 
-enum { MOST_ROWS = 15, MOST_DOTS = 2000, LEFT = 52, TOP = 24, SIDE = 260 };
+enum { WIDTH = 340, MARGIN = 8, HEIGHT = 22, MOST_UNCHANGED = 15, WIDEST_FACTOR = 16 };
 
-/* In the order of their interest. The last stands for any other status. */
-static const struct {
-    const char *status, *words, *marker;
-    Verdict tone;
-} kinds[] = {
-    { "slower", "slower", "m0 -6l5.5 10h-11z", VERDICT_FAIL },
-    { "faster", "faster", "m0 6l5.5-10h-11z", VERDICT_PASS },
-    { "unchanged", "unchanged", "m-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0", VERDICT_XFAIL },
-    { NULL, "too few samples", "m-2 -2h4v4h-4z", VERDICT_SKIP },
-};
-enum { KINDS = G_N_ELEMENTS(kinds) };
-
-typedef struct {
-    double old, new;
-} Dot;
-
-typedef struct {
-    const Entry *entry;
-    Json *row;
-    guint kind;
-    double size; /* of the change, the same for a doubling and a halving */
-} ListedRow;
-
-struct BaselinePlot {
-    const Results *results;
-    const Json *comparison;
-    char *started, *commit; /* of the baseline; NULL without one */
-    guint counts[KINDS], not_compared;
-    GArray *dots[KINDS];
-    ListedRow largest[MOST_ROWS];
-    guint largest_count;
-    double least, most;
+static const Verdict tones[] = {
+    [TIMING_SLOWER] = VERDICT_FAIL,    [TIMING_PERHAPS_SLOWER] = VERDICT_FLAKY,
+    [TIMING_FASTER] = VERDICT_PASS,    [TIMING_TOO_FEW] = VERDICT_SKIP,
+    [TIMING_UNCHANGED] = VERDICT_SKIP, [TIMING_NOT_COMPARED] = VERDICT_SKIP,
 };
 
-static void keep_if_large(BaselinePlot *plot, ListedRow listed)
+/* Some of the listed timings, on one logarithmic axis with the baseline in its middle. */
+typedef struct {
+    const ListedTiming *first, *end;
+    double widest; /* the factor at its right end */
+    double min_effect;
+} Rows;
+
+static Rows rows_between(const TimingSummary *summary, guint first, guint end)
 {
-    guint place = plot->largest_count;
-    while (place > 0 && (listed.kind != plot->largest[place - 1].kind
-                             ? listed.kind < plot->largest[place - 1].kind
-                             : listed.size > plot->largest[place - 1].size))
-        place--;
-    if (place == MOST_ROWS)
-        return;
-    if (plot->largest_count == MOST_ROWS)
-        json_decref(plot->largest[--plot->largest_count].row);
-    for (guint i = plot->largest_count++; i > place; i--)
-        plot->largest[i] = plot->largest[i - 1];
-    plot->largest[place] = listed;
-    json_incref(listed.row);
+    Rows rows = { summary->listed + first, summary->listed + end, 2,
+                  summary->thresholds.min_effect };
+    for (const ListedTiming *listed = rows.first; listed < rows.end; listed++)
+        while (rows.widest < WIDEST_FACTOR &&
+               fabs(log(timing_factor(listed->row))) > log(rows.widest))
+            rows.widest *= 2;
+    return rows;
 }
 
-static void note_row(BaselinePlot *plot, const Entry *entry, Json *row)
+static double across(const Rows *rows, double factor)
 {
-    if (!json_is_number(json_object_get(row, "old"))) {
-        plot->not_compared++;
-        return;
-    }
-    guint kind = 0;
-    while (kinds[kind].status && !g_str_equal(kinds[kind].status, json_get_text(row, "status")))
-        kind++;
-    plot->counts[kind]++;
-    Dot dot = { json_get_number(row, "old"), json_get_number(row, "new") };
-    bool positive = dot.old > 0 && dot.new > 0;
-    keep_if_large(plot,
-                  (ListedRow){ entry, row, kind, positive ? fabs(log(dot.new / dot.old)) : 0 });
-    if (plot->dots[kind]->len == MOST_DOTS)
-        return;
-    g_array_append_val(plot->dots[kind], dot);
-    plot->least = MIN(plot->least, MIN(dot.old, dot.new));
-    plot->most = MAX(plot->most, MAX(dot.old, dot.new));
+    double share = log(fmax(factor, 1.0 / WIDEST_FACTOR)) / log(rows->widest);
+    return WIDTH / 2.0 + CLAMP(share, -1, 1) * (WIDTH / 2.0 - MARGIN);
 }
 
-static const Entry *entry_of(const Results *results, const Json *row)
+/* Where a change of the row's number stands, such as 0.2 for +20%. */
+static double across_change(const Rows *rows, const Json *row, double change)
 {
-    const Json *labels = json_object_get(row, "labels");
-    for (guint i = 0; i < results->runs->len; i++) {
-        const Run *run = results->runs->pdata[i];
-        const Entry *entry = g_hash_table_lookup(run->by_id, json_get_text(row, "id"));
-        if (entry && (!results_is_ambiguous(results, entry) || json_equal(labels, run_labels(run))))
-            return entry;
-    }
-    return NULL;
+    double x = across(rows, 1 + change);
+    return g_str_equal(json_get_text(row, "better"), "higher") ? WIDTH - x : x;
 }
 
-BaselinePlot *baseline_plot_new(const Results *results, const Json *comparison)
+static void open_drawing(GString *html, const char *label)
 {
-    BaselinePlot *plot = g_new(BaselinePlot, 1);
-    *plot = (BaselinePlot){ results, comparison, .least = INFINITY, .most = -INFINITY };
-    const Json *old = json_array_get(json_object_get(comparison, "old"), 0);
-    if (old) {
-        plot->started = g_strdup(json_get_text(old, "started"));
-        plot->commit = g_strdup(json_get_text(old, "commit"));
-    }
-    for (guint kind = 0; kind < KINDS; kind++)
-        plot->dots[kind] = g_array_new(FALSE, FALSE, sizeof(Dot));
-    size_t index;
-    Json *row;
-    json_array_foreach (json_object_get(comparison, "timings"), index, row) {
-        const Entry *entry = entry_of(results, row);
-        if (entry)
-            note_row(plot, entry, row);
-    }
-    return plot;
-}
-
-void baseline_plot_free(BaselinePlot *plot)
-{
-    for (guint kind = 0; kind < KINDS; kind++)
-        g_array_unref(plot->dots[kind]);
-    for (guint i = 0; i < plot->largest_count; i++)
-        json_decref(plot->largest[i].row);
-    g_free(plot->started);
-    g_free(plot->commit);
-    g_free(plot);
-}
-
-void baseline_plot_note(BaselinePlot *plot, const Entry *entry, const CellResult *result)
-{
-    const BaselineResult *baseline = result->baseline;
-    if (plot->comparison || !baseline)
-        return;
-    if (!plot->started) {
-        plot->started = g_strdup(baseline->started);
-        plot->commit = g_strdup(baseline->commit);
-    }
-    size_t index;
-    Json *row;
-    json_array_foreach (baseline->timings, index, row)
-        note_row(plot, entry, row);
-}
-
-static void add_grid(GString *html, const Scale *scale)
-{
-    for (guint i = 0; i < scale->tick_count; i++) {
-        double along = scale_share(scale, scale->ticks[i]) * SIDE;
-        html_add(html,
-                 "<path class=\"rule\" stroke=\"#d9dde4\" d=\"M%u %.1fh%uM%.1f %uv%u\"/>"
-                 "<text x=\"%u\" y=\"%.1f\" text-anchor=\"end\">%.6g</text>"
-                 "<text x=\"%.1f\" y=\"%u\" text-anchor=\"middle\">%.6g</text>",
-                 LEFT, TOP + SIDE - along, SIDE, LEFT + along, TOP, SIDE, LEFT - 5,
-                 TOP + SIDE - along + 4, scale->ticks[i], LEFT + along, TOP + SIDE + 16,
-                 scale->ticks[i]);
-    }
     html_add(html,
-             "<path stroke=\"#8791a0\" stroke-dasharray=\"4 3\" d=\"M%u %uL%u %u\"/>"
-             "<text x=\"%u\" y=\"12\">now</text><text x=\"%u\" y=\"%u\" text-anchor=\"middle\">"
-             "baseline, each in its own unit</text>",
-             LEFT, TOP + SIDE, LEFT + SIDE, TOP, LEFT, LEFT + SIDE / 2, TOP + SIDE + 33);
+             "<svg role=\"img\" aria-label=\"%s\" viewBox=\"0 0 %u %u\" width=\"%u\" "
+             "height=\"%u\" font-size=\"11\" fill=\"#475061\">",
+             label, WIDTH, HEIGHT, WIDTH, HEIGHT);
 }
 
-static void add_scatter(GString *html, const BaselinePlot *plot)
+static void add_axis(GString *html, const Rows *rows)
 {
-    Scale scale = scale_around(plot->least, plot->most);
-    html_add(html, "<figure><svg role=\"img\" aria-label=\"Baseline against now\" "
-                   "viewBox=\"0 0 460 324\" width=\"460\" height=\"324\" font-size=\"11\" "
-                   "fill=\"#475061\">");
-    add_grid(html, &scale);
-    for (guint kind = KINDS; kind-- > 0;) {
-        guint legend = TOP + 8 + kind * 20;
-        html_add(html, "<text x=\"%u\" y=\"%u\">%u %s</text>", LEFT + SIDE + 26, legend + 4,
-                 plot->counts[kind], kinds[kind].words);
-        html_add(html, "<path class=\"ink %s\" fill=\"%s\" d=\"M%u %u%s",
-                 verdict_name(kinds[kind].tone), verdict_style(kinds[kind].tone).colour,
-                 LEFT + SIDE + 16, legend, kinds[kind].marker);
-        for (guint i = 0; i < plot->dots[kind]->len; i++) {
-            const Dot *dot = &g_array_index(plot->dots[kind], Dot, i);
-            html_add(html, "M%.1f %.1f%s", LEFT + scale_share(&scale, dot->old) * SIDE,
-                     TOP + SIDE - scale_share(&scale, dot->new) * SIDE, kinds[kind].marker);
-        }
-        html_add(html, "\"/>");
-    }
-    html_add(html, "</svg></figure>");
+    html_add(html, "<tr><td><td><td>");
+    open_drawing(html, "The scale of the ratios");
+    html_add(
+        html,
+        "<text y=\"15\">%g× faster</text><text x=\"%u\" y=\"15\" text-anchor=\"middle\">"
+        "baseline</text><text x=\"%u\" y=\"15\" text-anchor=\"end\">%g× slower</text></svg><td>",
+        rows->widest, WIDTH / 2, WIDTH, rows->widest);
 }
 
-static void add_listed_row(GString *html, const BaselinePlot *plot, const ListedRow *listed)
+static void add_ratio(GString *html, const Rows *rows, const Json *row, Verdict tone)
+{
+    double x = across(rows, timing_factor(row));
+    g_autofree char *label = g_strdup_printf("%.3g times as slow", timing_factor(row));
+    open_drawing(html, label);
+    html_add(html,
+             "<path class=\"band\" fill=\"#e4e7ed\" d=\"M%.1f 0V%uH%.1fV0z\"/>"
+             "<path stroke=\"#8791a0\" d=\"M%u 0V%u\"/>"
+             "<path class=\"ink %s\" fill=\"%s\" d=\"M%u 6H%.1fv10H%uz\"/>",
+             across_change(rows, row, -rows->min_effect), HEIGHT,
+             across_change(rows, row, rows->min_effect), WIDTH / 2, HEIGHT, verdict_name(tone),
+             verdict_style(tone).colour, WIDTH / 2, x, WIDTH / 2);
+    if (json_is_number(json_object_get(row, "low")))
+        html_add(html,
+                 "<path class=\"interval\" stroke=\"#1a2130\" d=\"M%.1f 3v16m0-8H%.1fm0-8v16\"/>",
+                 across_change(rows, row, json_get_number(row, "low")),
+                 across_change(rows, row, json_get_number(row, "high")));
+    html_add(html, "</svg>");
+}
+
+static void add_row(GString *html, const Rows *rows, const ListedTiming *listed,
+                    const Results *results)
 {
     const Json *row = listed->row;
-    Verdict tone = kinds[listed->kind].tone;
+    Verdict tone = tones[timing_kind(row)];
     html_add(html, "<tr><th align=\"left\"><font class=\"verdict %s\" color=\"%s\">%s</font><th>",
-             verdict_name(tone), verdict_style(tone).colour, kinds[listed->kind].words);
+             verdict_name(tone), verdict_style(tone).colour, timing_words(row));
     if (json_is_number(json_object_get(row, "change")))
         html_add(html, "%s%.1f%%", json_get_number(row, "change") > 0 ? "+" : "",
                  100 * json_get_number(row, "change"));
-    html_add(html, "<td>%s: %.4g → %.4g %s<br>", json_get_text(row, "metric"),
+    html_add(html, "<td>");
+    add_ratio(html, rows, row, tone);
+    html_add(html, "<td>%s: %.4g → %.4g %s in ", json_get_text(row, "metric"),
              json_get_number(row, "old"), json_get_number(row, "new"), json_get_text(row, "unit"));
-    html_add_cell_link(html, plot->results, listed->entry);
+    html_add_cell_link(html, results, listed->entry);
 }
 
-void baseline_plot_add(GString *html, BaselinePlot *plot)
+static void add_rows(GString *html, Rows rows, const Results *results)
 {
-    if (!plot->started)
-        return;
+    html_open_table(html, "pairs ratios");
+    add_axis(html, &rows);
+    for (const ListedTiming *listed = rows.first; listed < rows.end; listed++)
+        add_row(html, &rows, listed, results);
+    html_add(html, "</table>");
+}
 
+static void add_timings(GString *html, const TimingSummary *summary, const Results *results)
+{
+    const guint *counts = summary->counts;
+    guint changed = counts[TIMING_SLOWER] + counts[TIMING_PERHAPS_SLOWER] + counts[TIMING_FASTER];
+    guint others = counts[TIMING_TOO_FEW] + counts[TIMING_UNCHANGED];
+    guint shown = MIN(changed, summary->listed_count);
+    if (shown > 0)
+        add_rows(html, rows_between(summary, 0, shown), results);
+    if (changed > shown)
+        html_add(html, "<p class=\"aside\">%u more have changed.</p>", changed - shown);
+    guint end = MIN(summary->listed_count, shown + MOST_UNCHANGED);
+    if (end == shown)
+        return;
+    html_add(html, "<details><summary>No change was found in %u", others);
+    if (end - shown < others)
+        html_add(html, "; the %u that differ most", end - shown);
+    html_add(html, "</summary>");
+    add_rows(html, rows_between(summary, shown, end), results);
+    html_add(html, "</details>");
+}
+
+void baseline_plot_add_totals(GString *html, const TimingSummary *summary)
+{
+    g_autofree char *totals = timing_summary_totals(summary);
+    Verdict tone = timing_summary_is_red(summary) ? VERDICT_FAIL : VERDICT_SKIP;
+    if (totals)
+        html_add(html,
+                 "<p id=\"against\"><a href=\"#baseline\">Against the baseline</a>: "
+                 "<font class=\"toned %s\" color=\"%s\">%s</font></p>",
+                 verdict_name(tone), verdict_style(tone).colour, totals);
+}
+
+void baseline_plot_add(GString *html, const TimingSummary *summary, const Results *results)
+{
+    if (!summary->started)
+        return;
+    g_autofree char *commit = g_utf8_substring(
+        summary->commit, 0, MIN(g_utf8_strlen(summary->commit, -1), (glong)COMMIT_DIGITS));
     html_add(html,
-             "<section class=\"card\" id=\"baseline\"><h2>Baseline against now <small>the run of "
+             "<section class=\"card\" id=\"baseline\"><h2>Against the baseline <small>the run of "
              "%s%s%s</small></h2>",
-             plot->started, *plot->commit ? ", commit " : "", plot->commit);
-    if (plot->largest_count > 0) {
-        html_add(html, "<div class=\"beside\">");
-        add_scatter(html, plot);
-        html_open_table(html, "pairs");
-        for (guint i = 0; i < plot->largest_count; i++)
-            add_listed_row(html, plot, &plot->largest[i]);
-        html_add(html, "</table></div>");
-    }
-    if (plot->not_compared)
-        html_add(html, "<p class=\"aside\">Timings that could not be compared: %u.</p>",
-                 plot->not_compared);
+             summary->started, *commit ? ", commit " : "", commit);
+    add_timings(html, summary, results);
+    g_autofree char *thresholds = thresholds_describe(&summary->thresholds);
+    html_add(html, "<p class=\"aside\">A change counts from %s, if it stands out from the noise.",
+             thresholds);
+    if (summary->counts[TIMING_NOT_COMPARED])
+        html_add(html, " Timings that could not be compared: %u.",
+                 summary->counts[TIMING_NOT_COMPARED]);
+    html_add(html, "</p>");
     g_autofree char *changes =
-        plot->comparison ? comparison_text(plot->comparison, &(Style){ 0 }) : NULL;
+        summary->comparison ? comparison_text(summary->comparison, &(Style){ 0 }) : NULL;
     if (changes)
         html_add(html, "<h4>All changes</h4><pre wrap>%s</pre>", changes);
     html_add(html, "</section>\n");

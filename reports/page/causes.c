@@ -1,14 +1,17 @@
 #include "reports/page/causes.h"
 
 #include "base/text.h"
+#include "reports/explain/answer.h"
 #include "reports/explain/explain.h"
 #include "reports/html.h"
+#include "reports/page/backtraces.h"
 
 enum {
     MOST_EXPLAINED = 20,
     CAUSES_IN_VIEW = 4,
     MOST_CAUSES = 200,
     CELLS_NAMED = 3,
+    MOST_ASIDES = 10,
     LONGEST_MESSAGE = 320,
     LONGEST_CONDITION = 4000,
 };
@@ -44,8 +47,10 @@ static void gather(Causes *causes, GHashTable *by_signature, const GPtrArray *en
 
 Causes causes_find(const Results *results)
 {
+    Json *answer = answer_load(results);
     Causes causes = { g_ptr_array_new_with_free_func(group_free),
-                      explain_recorded(results, MOST_EXPLAINED), results_count_causes(results) };
+                      answer ? answer : explain_recorded(results, MOST_EXPLAINED),
+                      results_count_causes(results) };
     g_autoptr(GHashTable) by_signature = g_hash_table_new(g_str_hash, g_str_equal);
     gather(&causes, by_signature, results->entries, verdict_is_red);
     gather(&causes, by_signature, results->entries, is_flaky);
@@ -69,6 +74,24 @@ void causes_clear(Causes *causes)
     g_free(causes->heading);
 }
 
+bool causes_are_explained(const Causes *causes)
+{
+    return json_object_get(causes->explanation, "further");
+}
+
+char *causes_credit(const Causes *causes)
+{
+    const Json *further = json_object_get(causes->explanation, "further");
+    double cells = json_get_number(further, "run") + json_get_number(further, "reused");
+    if (!further)
+        return NULL;
+    return cells > 0
+               ? g_strdup_printf("The conditions are from rankgrid explain, which ran %.0f "
+                                 "further cell%s.",
+                                 cells, text_plural(cells > 1 ? 2 : 1))
+               : g_strdup("The conditions are from rankgrid explain, which ran no further cell.");
+}
+
 bool causes_is_guess(const CauseGroup *group)
 {
     return group->explained && (!json_is_true(json_object_get(group->explained, "exact")) ||
@@ -80,7 +103,16 @@ const char *causes_certainty(const CauseGroup *group)
     return causes_is_guess(group) ? "perhaps when" : "when";
 }
 
-static void add_condition(GString *html, const CauseGroup *group)
+static void add_asides(GString *html, const char *opening, const Json *texts)
+{
+    for (size_t i = 0; i < MIN(json_array_size(texts), MOST_ASIDES); i++) {
+        html_add(html, "<p class=\"aside\">%s: ", opening);
+        html_add_value(html, json_array_get(texts, i), LONGEST_CONDITION);
+        html_add(html, "</p>");
+    }
+}
+
+static void add_condition(GString *html, const Causes *causes, const CauseGroup *group)
 {
     const Json *explained = group->explained;
     html_add(html, "<p><b>%u cell%s</b>", group->entries->len, text_plural(group->entries->len));
@@ -90,7 +122,7 @@ static void add_condition(GString *html, const CauseGroup *group)
         html_add(html, "</code>");
     }
     html_add(html, "</p>");
-    if (causes_is_guess(group))
+    if (causes_is_guess(group) && !causes_are_explained(causes))
         html_add(html,
                  "<p class=\"guess\">That is a guess from the cells of this run. To find out, "
                  "run <code>rankgrid explain</code> on its output folder.</p>");
@@ -99,10 +131,7 @@ static void add_condition(GString *html, const CauseGroup *group)
     if (json_is_true(json_object_get(explained, "intermittent")))
         html_add(html, "<p>Intermittent: its cells failed in %.0f of %.0f runs.</p>",
                  json_get_number(explained, "failures"), json_get_number(explained, "runs"));
-    size_t index;
-    Json *doubt;
-    json_array_foreach (json_object_get(explained, "doubts"), index, doubt)
-        html_add(html, "<p class=\"aside\">Not established: %s</p>", json_string_value(doubt));
+    add_asides(html, "Not established", json_object_get(explained, "doubts"));
 }
 
 static void add_cells(GString *html, const Results *results, const GPtrArray *entries)
@@ -121,7 +150,8 @@ static void add_cells(GString *html, const Results *results, const GPtrArray *en
     html_add(html, "</ul>");
 }
 
-static void add_cause(GString *html, const Results *results, const CauseGroup *group)
+static void add_cause(GString *html, const Results *results, const Causes *causes,
+                      const CauseGroup *group)
 {
     const Entry *first = group->entries->pdata[0];
     g_autoptr(CellResult) result = results_cell(results, first);
@@ -130,14 +160,44 @@ static void add_cause(GString *html, const Results *results, const CauseGroup *g
     html_add(html, " ");
     html_add_clipped(html, result->message, LONGEST_MESSAGE);
     html_add(html, "</h3>");
-    add_condition(html, group);
+    const Frame *lead = backtraces_lead(result);
+    if (lead) {
+        html_add(html, "<pre wrap class=\"source\"><small>%s:%d</small>  ", lead->file, lead->line);
+        html_add_clipped(html, lead->source, LONGEST_MESSAGE);
+        html_add(html, "</pre>");
+    }
+    add_condition(html, causes, group);
     add_cells(html, results, group->entries);
     const char *suggestion = json_get_text(group->explained, "suggestion");
-    if (*suggestion && !causes_is_guess(group))
+    if (*suggestion && (!causes_is_guess(group) || causes_are_explained(causes)))
         html_add(html,
                  "<details><summary>An entry for the suite</summary><pre wrap>%s</pre></details>",
                  suggestion);
     html_add(html, "</div>\n");
+}
+
+/* What `rankgrid explain` found beside the conditions of this run's failures. */
+static void add_answer(GString *html, const Causes *causes)
+{
+    g_autofree char *credit = causes_credit(causes);
+    if (!credit)
+        return;
+    html_add(html, "<div class=\"cause\" id=\"answer\"><p class=\"aside\">%s</p>", credit);
+    size_t index, shown = 0;
+    Json *group;
+    json_array_foreach (json_object_get(causes->explanation, "groups"), index, group) {
+        if (!json_is_true(json_object_get(group, "hidden")) || shown++ >= MOST_ASIDES)
+            continue;
+        html_add(html, "<p><b>Only in further cells:</b> ");
+        html_add_value(html, json_object_get(group, "message"), LONGEST_MESSAGE);
+        html_add(html, ", %s <code class=\"condition\">",
+                 causes_certainty(&(CauseGroup){ .explained = group }));
+        html_add_value(html, json_object_get(group, "when"), LONGEST_CONDITION);
+        html_add(html, "</code></p>");
+    }
+    add_asides(html, "Not established", json_object_get(causes->explanation, "doubts"));
+    add_asides(html, "Note", json_object_get(causes->explanation, "notes"));
+    html_add(html, "</div>");
 }
 
 void causes_add(GString *html, const Results *results)
@@ -150,11 +210,13 @@ void causes_add(GString *html, const Results *results)
     for (guint i = 0; i < MIN(count, MOST_CAUSES); i++) {
         if (i == CAUSES_IN_VIEW)
             html_add(html, "<details><summary>%u more</summary>", count - i);
-        add_cause(html, results, causes.groups->pdata[i]);
+        add_cause(html, results, &causes, causes.groups->pdata[i]);
     }
     if (count > MOST_CAUSES)
         html_add(html, "<p>The last %u are only among the cells.</p>", count - MOST_CAUSES);
-    g_string_append(html, count > CAUSES_IN_VIEW ? "</details></section>" : "</section>");
+    g_string_append(html, count > CAUSES_IN_VIEW ? "</details>" : "");
+    add_answer(html, &causes);
+    html_add(html, "</section>");
 }
 
 /* Cells that were held back */

@@ -11,13 +11,18 @@ typedef struct {
 /* The red and the flaky cells by signature, with the conditions under which each occurs. */
 typedef struct {
     GPtrArray *groups; /* the red ones first */
-    Json *explanation;
-    char *heading; /* NULL without groups */
+    Json *explanation; /* the answer of `rankgrid explain`, or else one from the run alone */
+    char *heading;     /* NULL without groups */
 } Causes;
 
 Causes causes_find(const Results *results);
 void causes_clear(Causes *causes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Causes, causes_clear)
+
+/* Whether the explanation is that of `rankgrid explain`. */
+bool causes_are_explained(const Causes *causes);
+/* "rankgrid explain ran 7 further cells to find these conditions", or NULL. The caller frees it. */
+char *causes_credit(const Causes *causes);
 
 /* Whether the run leaves room for doubt about its condition. */
 bool causes_is_guess(const CauseGroup *group);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "reports/detail.h"
 #include "reports/html.h"
+#include "reports/page/backtraces.h"
 #include "reports/page/files.h"
 #include "reports/page/waits.h"
 
@@ -70,14 +71,6 @@ static void add_rank(GString *html, const RankResult *rank, const GArray *cell_c
         html_add(html, "%.1f MiB", (double)rank->peak_bytes.value / 0x1p20);
 }
 
-static bool is_culprit(const CellResult *result, int rank)
-{
-    FOR_EACH (culprit, result->culprits)
-        if (*culprit == rank)
-            return true;
-    return false;
-}
-
 /* How each rank ended and where it ran, the culprits first. */
 static void add_ranks(GString *html, const CellResult *result)
 {
@@ -92,7 +85,7 @@ static void add_ranks(GString *html, const CellResult *result)
         "<tr align=\"left\"><th>rank<th>end<th>host<th>CPUs<th>devices<th>wall<th>CPU<th>memory");
     for (size_t i = 0; i < 2 * count && shown < MOST_RANKS; i++) {
         const RankResult *rank = &result->ranks.items[i % count];
-        if (is_culprit(result, rank->rank) == (i < count)) {
+        if (cell_result_blames(result, rank->rank) == (i < count)) {
             add_rank(html, rank, cell_cpus, i < count);
             shown++;
         }
@@ -304,7 +297,7 @@ static void add_evidence(GString *html, const CellView *view, const CellResult *
 {
     if (result->hang)
         waits_add(html, &result->hang->waits);
-    add_block(html, result->hang ? "Merged stacks" : "Backtrace", result->diagnosis, "");
+    backtraces_add(html, result);
     files_add(html, view->dir, &result->files);
     add_notes(html, result);
     add_ranks(html, result);

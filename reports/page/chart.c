@@ -2,57 +2,10 @@
 
 #include "base/text.h"
 #include "reports/html.h"
+#include "reports/page/scale.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Scales */
-
-enum { WIDE_RATIO = 30, WANTED_STEPS = 5 };
-/* Beyond these the arithmetic would overflow. */
-static const double largest = 1e100, smallest = 1e-100;
-
-static Scale decades(double least, double most)
-{
-    double first = floor(log10(least)), last = ceil(log10(most));
-    double step = ceil((last - first) / WANTED_STEPS);
-    Scale scale = { true, pow(10, first), pow(10, last) };
-    for (; first + scale.tick_count * step <= last; scale.tick_count++)
-        scale.ticks[scale.tick_count] = pow(10, first + scale.tick_count * step);
-    return scale;
-}
-
-static double round_step(double range)
-{
-    double power = pow(10, floor(log10(range / WANTED_STEPS)));
-    double factor = range / WANTED_STEPS / power;
-    return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
-}
-
-Scale scale_around(double least, double most)
-{
-    least = CLAMP(least, -largest, largest);
-    most = CLAMP(most, -largest, largest);
-    if (least > smallest && most / least > WIDE_RATIO)
-        return decades(least, most);
-    least = MIN(least, 0);
-    most = most - least > smallest ? MAX(most, 0) : 1;
-    double step = round_step(most - least);
-    double first = floor(least / step), last = ceil(most / step);
-    Scale scale = { false, first * step, last * step };
-    for (; first + scale.tick_count <= last; scale.tick_count++)
-        scale.ticks[scale.tick_count] = (first + scale.tick_count) * step;
-    return scale;
-}
-
-double scale_share(const Scale *scale, double value)
-{
-    if (scale->high <= scale->low)
-        return 0.5;
-    value = CLAMP(value, scale->low, scale->high);
-    return scale->logarithmic ? log(value / scale->low) / log(scale->high / scale->low)
-                              : (value - scale->low) / (scale->high - scale->low);
-}
 
 /* "4K" for 4096, and otherwise the number. */
 static char *scale_size_text(double size)
@@ -387,6 +340,21 @@ static bool has_line(const Chart *chart)
     return false;
 }
 
+static double weigh(const Chart *chart)
+{
+    double most = 0;
+    for (guint i = 0; i < chart->series_count; i++)
+        for (guint j = 0; j < chart->series[i].points->len; j++)
+            most = fmax(most, g_array_index(chart->series[i].points, Point, j).weight);
+    return most;
+}
+
+static int heavier_first(const void *one, const void *other)
+{
+    return compare_numbers(&(double){ weigh(*(Chart *const *)other) },
+                           &(double){ weigh(*(Chart *const *)one) });
+}
+
 void chart_set_add(GString *html, const ChartSet *set, const char *heading)
 {
     g_autoptr(GPtrArray) charts = g_ptr_array_new();
@@ -395,6 +363,7 @@ void chart_set_add(GString *html, const ChartSet *set, const char *heading)
             g_ptr_array_add(charts, set->charts->pdata[i]);
     if (charts->len == 0)
         return;
+    g_ptr_array_sort(charts, heavier_first);
     html_add(html, "<section class=\"card\"><h2>%s</h2><div class=\"gallery\">", heading);
     for (guint i = 0; i < charts->len; i++) {
         if (i == CHARTS_IN_VIEW)

@@ -1,5 +1,9 @@
 /* report.html. docs/report.md describes it. */
+#include "reports/page/page.h"
+
+#include "base/files.h"
 #include "base/text.h"
+#include "reports/explain/answer.h"
 #include "reports/explain/audit.h"
 #include "reports/explain/coverage.h"
 #include "reports/format.h"
@@ -11,6 +15,7 @@
 #include "reports/page/plots.h"
 #include "reports/page/timeline.h"
 #include "reports/style.h"
+#include "results/output_folder.h"
 #include "results/shard_merge.h"
 #include "results/unchecked.h"
 
@@ -95,7 +100,7 @@ static void add_complaints(GString *html, const Results *results)
 }
 
 /* The verdict, the totals, where and when it ran, and what is wrong with the run as a whole. */
-static void add_headline(GString *html, const Results *results)
+static void add_headline(GString *html, const Results *results, const TimingSummary *timings)
 {
     int status = tally_exit_status(&results->tally);
     Verdict tone = status == STATUS_OK    ? VERDICT_PASS
@@ -114,6 +119,7 @@ static void add_headline(GString *html, const Results *results)
     g_autofree char *covered = coverage ? coverage_describe(coverage) : NULL;
     if (covered)
         html_add(html, "<p class=\"aside\">%s</p>", covered);
+    baseline_plot_add_totals(html, timings);
     g_autoptr(GPtrArray) unchecked = unchecked_summarise(results, 0, results->entries->len);
     for (guint i = 0; i < unchecked->len; i++)
         html_add(html, "<p class=\"unchecked\"><b>Not proven:</b> %s</p>",
@@ -134,8 +140,8 @@ typedef struct {
 
     Pivot *pivot;
     HeldBack held;
-    ChartSet *sizes, *scaling;
-    BaselinePlot *baseline;
+    ChartSet *ratios, *sizes, *scaling;
+    TimingSummary *timings;
     Timeline *timeline;
     CellList *cells;
 } Page;
@@ -148,9 +154,10 @@ static void *begin(const Report *report, FILE *file)
                     .html = g_string_new(NULL),
                     .pivot = pivot_new(),
                     .held = held_back_new(),
+                    .ratios = chart_set_new("size", NULL),
                     .sizes = chart_set_new("size", NULL),
                     .scaling = chart_set_new("ranks", NULL),
-                    .baseline = baseline_plot_new(report->results, report->comparison),
+                    .timings = timing_summary_new(report->results, report->comparison),
                     .timeline = timeline_new(),
                     .cells = cell_list_new(report->results) };
     return page;
@@ -160,7 +167,8 @@ static void page_free(Page *page)
 {
     cell_list_free(page->cells);
     timeline_free(page->timeline);
-    baseline_plot_free(page->baseline);
+    timing_summary_free(page->timings);
+    chart_set_free(page->ratios);
     chart_set_free(page->scaling);
     chart_set_free(page->sizes);
     held_back_clear(&page->held);
@@ -175,9 +183,10 @@ static void add(void *writer, guint number, const CellResult *result)
     const Entry *entry = page->report->results->entries->pdata[number];
     pivot_add(page->pivot, result);
     held_back_note(&page->held, entry, result);
-    plots_note_sizes(page->sizes, result);
-    plots_note_ranks(page->scaling, result);
-    baseline_plot_note(page->baseline, entry, result);
+    const Json *timings = timing_summary_note(page->timings, entry, result);
+    plots_note_ratios(page->ratios, result, timings);
+    plots_note_sizes(page->sizes, result, timings);
+    plots_note_ranks(page->scaling, result, timings);
     timeline_note(page->timeline, entry, result);
     cell_list_note(page->cells, number, result);
 }
@@ -201,7 +210,7 @@ static void fill_script(Page *page)
 
 static void fill_headline(Page *page)
 {
-    add_headline(page->html, page->report->results);
+    add_headline(page->html, page->report->results, page->timings);
 }
 
 static void fill_causes(Page *page)
@@ -229,7 +238,8 @@ static void fill_held(Page *page)
 
 static void fill_plots(Page *page)
 {
-    baseline_plot_add(page->html, page->baseline);
+    baseline_plot_add(page->html, page->timings, page->report->results);
+    chart_set_add(page->html, page->ratios, "Curves that changed");
     trend_add(page->html, page->report->history, page->report->results);
     chart_set_add(page->html, page->sizes, "Against message size");
     chart_set_add(page->html, page->scaling, "Scaling with ranks");
@@ -279,3 +289,33 @@ static void end(void *writer)
 }
 
 const Format page_format = { begin, add, end };
+
+/* The answer of `rankgrid explain` */
+
+/* No text of a test's can hold these marks, since its "<" is escaped. */
+static bool replace_causes(const Results *results, const char *page, GError **error)
+{
+    const char *from = strstr(page, "<section class=\"card\" id=\"causes\">");
+    const char *to = from ? strstr(from, "\n<section class=\"card\" id=\"matrix\">") : NULL;
+    if (!to)
+        return true;
+    g_autoptr(GString) causes = g_string_new(NULL);
+    causes_add(causes, results);
+    Draft draft;
+    if (!files_draft(&draft, results->dir, PAGE_FILE, error))
+        return false;
+    fwrite(page, 1, (size_t)(from - page), draft.file);
+    fputs(causes->str, draft.file);
+    fputs(to, draft.file);
+    return files_commit(&draft, error);
+}
+
+bool page_take_answer(const Results *results, const Json *explanation, GError **error)
+{
+    g_autoptr(Journal) lock = output_folder_open(results->dir, error);
+    if (!lock || !answer_save(results, explanation, error))
+        return false;
+    g_autofree char *path = files_resolve(results->dir, PAGE_FILE), *page = NULL;
+    return !path ||
+           (g_file_get_contents(path, &page, NULL, error) && replace_causes(results, page, error));
+}

@@ -350,6 +350,7 @@
       const anchor = link?.getAttribute('href').slice(1);
       if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
+      if (!anchor.includes('=')) return byId(anchor)?.scrollIntoView();
       const isCell = byAnchor.has(anchor);
       opener = link;
       history.pushState(null, '', isCell ? address({ cell: anchorValue(anchor) }) : `#${anchor}`);

@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "matrix/yaml/scalar.h"
 #include "reports/compare/runs.h"
+#include "reports/compare/timing_summary.h"
 #include "reports/compare/timings.h"
 #include "reports/html.h"
 #include "reports/style.h"
 
+#include <math.h>
 #include <string.h>
 
 /* One run's numbers */
@@ -64,7 +66,48 @@ static void plot(ChartSet *charts, const CellResult *result, const Legend *legen
                    point);
 }
 
-void plots_note_sizes(ChartSet *charts, const CellResult *result)
+static double weight_of(const Json *row)
+{
+    return timing_has_changed(row) ? fabs(log(timing_factor(row))) : 0;
+}
+
+static double weight_among(const Json *timings, const char *metric)
+{
+    size_t index;
+    Json *row;
+    json_array_foreach (timings, index, row)
+        if (timing_has_changed(row) && g_str_equal(json_get_text(row, "metric"), metric))
+            return weight_of(row);
+    return 0;
+}
+
+void plots_note_ratios(ChartSet *charts, const CellResult *result, const Json *timings)
+{
+    g_autoptr(GHashTable) changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t index;
+    Json *row;
+    long size;
+    json_array_foreach (timings, index, row) {
+        char *name = timing_has_changed(row)
+                         ? timings_split_size(json_get_text(row, "metric"), &size)
+                         : NULL;
+        if (name)
+            g_hash_table_add(changed, name);
+    }
+    if (g_hash_table_size(changed) == 0)
+        return;
+    g_auto(Legend) legend = legend_for(result, NULL);
+    json_array_foreach (timings, index, row) {
+        g_autofree char *name = timings_split_size(json_get_text(row, "metric"), &size);
+        double old = json_get_number(row, "old");
+        if (name && old > 0 && g_hash_table_contains(changed, name))
+            plot(charts, result, &legend, name, "now ÷ baseline",
+                 (Point){ (double)size, json_get_number(row, "new") / old,
+                          .weight = weight_of(row) });
+    }
+}
+
+void plots_note_sizes(ChartSet *charts, const CellResult *result, const Json *timings)
 {
     Json *metrics = result->metrics, *value;
     if (json_object_size(metrics) == 0 || !timings_are_valid(result))
@@ -76,14 +119,15 @@ void plots_note_sizes(ChartSet *charts, const CellResult *result)
         g_autofree char *name = timings_split_size(metric, &size);
         if (name && json_is_number(value))
             plot(charts, result, &legend, name, timings_unit(result, metric),
-                 (Point){ (double)size, json_number_value(value) });
+                 (Point){ (double)size, json_number_value(value),
+                          .weight = weight_among(timings, metric) });
     }
 }
 
 /* Plots at `x` the few metrics that say most about the cell's speed, and its wall time. The axis
  * `along`, which may be NULL, is the one that `x` stands for. */
 static void plots_note_timings(ChartSet *charts, const CellResult *result, const char *along,
-                               double x)
+                               double x, const Json *timings)
 {
     if (!timings_are_valid(result))
         return;
@@ -96,17 +140,18 @@ static void plots_note_timings(ChartSet *charts, const CellResult *result, const
         if (json_is_number(value) && !is_on_a_curve && timings_better(result, metric) &&
             taken++ < MOST_METRICS)
             plot(charts, result, &legend, metric, timings_unit(result, metric),
-                 (Point){ x, json_number_value(value) });
+                 (Point){ x, json_number_value(value), .weight = weight_among(timings, metric) });
     }
-    plot(charts, result, &legend, TIMINGS_WALL_TIME, "s", (Point){ x, result->seconds });
+    plot(charts, result, &legend, TIMINGS_WALL_TIME, "s",
+         (Point){ x, result->seconds, .weight = weight_among(timings, TIMINGS_WALL_TIME) });
 }
 
-void plots_note_ranks(ChartSet *charts, const CellResult *result)
+void plots_note_ranks(ChartSet *charts, const CellResult *result, const Json *timings)
 {
     const char *text = json_get_text(result->axes, "ranks");
     long ranks;
     if (scalar_parse_integer(text, 1, G_MAXINT, &ranks))
-        plots_note_timings(charts, result, "ranks", (double)ranks);
+        plots_note_timings(charts, result, "ranks", (double)ranks, timings);
 }
 
 /* The trend over several runs */
@@ -164,7 +209,7 @@ static void note_cells(History *history, guint run)
         json_decref(g_steal_pointer(&result->labels));
         if (results_is_ambiguous(history->now, pair->new.entry))
             result->labels = json_incref(run_labels(pair->new.entry->run));
-        plots_note_timings(history->charts, result, NULL, run);
+        plots_note_timings(history->charts, result, NULL, run, NULL);
     }
 }
 

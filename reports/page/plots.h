@@ -4,8 +4,11 @@
 #include "reports/page/chart.h"
 #include "results/results.h"
 
-void plots_note_sizes(ChartSet *charts, const CellResult *result);
-void plots_note_ranks(ChartSet *charts, const CellResult *result);
+/* `timings` are the cell's rows against a baseline, or NULL. The charts with a change lead. */
+void plots_note_sizes(ChartSet *charts, const CellResult *result, const Json *timings);
+void plots_note_ranks(ChartSet *charts, const CellResult *result, const Json *timings);
+/* The ratios to the baseline against message size, of each curve on which something changed. */
+void plots_note_ratios(ChartSet *charts, const CellResult *result, const Json *timings);
 
 /* Appends how verdicts and timings went over the earlier runs (Results, the oldest first) up to
  * `now`; or nothing if `earlier` is NULL or empty. */

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "reports/html.h"
 #include "reports/page/cell.h"
-#include "reports/page/chart.h"
+#include "reports/page/scale.h"
 #include "reports/style.h"
 
 #include <string.h>

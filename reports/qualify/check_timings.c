@@ -1,6 +1,7 @@
 /* Whether any cell is slower than in the baseline. */
 #include "base/text.h"
 #include "reports/compare/comparison.h"
+#include "reports/compare/thresholds.h"
 #include "reports/compare/timing_table.h"
 #include "reports/qualify/check.h"
 
@@ -97,9 +98,13 @@ void check_timings(Evaluation *evaluation)
     const Policy *policy = evaluation->policy;
     if (!policy->limits_slowdown && evaluation->baseline->len == 0)
         return;
-    g_auto(Check) check =
-        check_begin(evaluation, "slowdown", "nothing is %g%% slower than the baseline",
-                    100 * policy->sensitivity.min_effect);
+    /* No option of a run may loosen what a policy states. */
+    Sensitivity of_runs = thresholds_of_sets(evaluation->release->sources);
+    Sensitivity sensitivity = policy->limits_slowdown ? policy->sensitivity : of_runs;
+    sensitivity.shards = of_runs.shards;
+    g_autofree char *thresholds = thresholds_describe(&sensitivity);
+    g_auto(Check) check = check_begin(evaluation, "slowdown",
+                                      "nothing is slower than the baseline by %s", thresholds);
     if (evaluation->baseline->len == 0) {
         check_fail(&check, "no-baseline",
                    "the policy limits slowdowns, but no --baseline is given");
@@ -107,7 +112,7 @@ void check_timings(Evaluation *evaluation)
     }
     g_autoptr(GPtrArray) row_entries = g_ptr_array_new();
     g_autoptr(Json) comparison = comparison_of_sets(
-        evaluation->baseline, evaluation->release->sources, &policy->sensitivity, row_entries);
+        evaluation->baseline, evaluation->release->sources, &sensitivity, row_entries);
     json_object_set(evaluation->qualification, "baseline", json_object_get(comparison, "old"));
     if (json_get_number(comparison, "compared") == 0)
         check_fail(&check, "no-baseline", "no timing can be compared with the baseline");

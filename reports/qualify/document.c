@@ -69,8 +69,7 @@ char *document_reason(const Json *reason)
 {
     const char *message = json_get_text(reason, "message");
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (g_str_equal(kinds[i].kind, json_get_text(reason, "kind")) &&
-            !g_str_has_prefix(message, "flaky: "))
+        if (g_str_equal(kinds[i].kind, json_get_text(reason, "kind")))
             return g_strdup_printf("%s: %s", kinds[i].words, message);
     return g_strdup(message);
 }

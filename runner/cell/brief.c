@@ -1,19 +1,17 @@
 #include "runner/cell/brief.h"
 
 #include "base/files.h"
-#include "base/paths.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "matrix/suite/image.h"
 #include "results/rank_set.h"
 #include "runner/cell/judge/observation.h"
 #include "runner/cell/last_words.h"
+#include "runner/cell/source_lines.h"
 #include "runner/evidence/backtrace.h"
 #include "runner/evidence/queues.h"
 #include "runner/evidence/report.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     MOST_GROUPS = 3,
@@ -23,7 +21,6 @@ enum {
     MOST_LINES = 12,
     LOG_BYTES = 32 << 10,
     MOST_LINES_AFTER_FRAMES = 3,
-    LONGEST_SOURCE = 16 << 20,
     LONGEST_LINE = 160,
 };
 
@@ -40,46 +37,6 @@ static void append_line(GString *text, const char *lead, const char *line)
     g_string_append_printf(text, "%s%s%s\n", lead, cut, strlen(cut) < strlen(whole) ? "..." : "");
 }
 
-/* The line of source */
-
-/* The lines of a source that was edited after the program was built may have moved. A case's own
- * build is up to date, even if it is older. */
-static bool is_newer_than_program(const Brief *brief, const Frame *frame, const struct stat *source)
-{
-    if (brief->cell->test->build)
-        return false;
-    g_auto(GStrv) words = NULL;
-    g_shell_parse_argv(text_or_empty(brief->result->command), NULL, &words, NULL);
-    for (char **word = words; word && *word; word++) {
-        g_autofree char *name = g_path_get_basename(*word);
-        struct stat program;
-        if (**word == '/' && !g_strcmp0(name, frame->module) && !g_str_equal(name, frame->file) &&
-            stat(*word, &program) == 0)
-            return source->st_mtime > program.st_mtime;
-    }
-    return false;
-}
-
-/* NULL if it cannot be told. In a container, a path outside the suite's folder need not be the same
- * file as here. */
-static char *read_source_line(const Brief *brief, const Frame *frame)
-{
-    struct stat status;
-    g_autofree char *source = NULL;
-    if (!frame->file || !frame->path || frame->path[0] != '/' || frame->line < 1 ||
-        (cell_image(brief->cell) && !path_is_within(frame->path, brief->cell->suite->dir)) ||
-        stat(frame->path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > LONGEST_SOURCE || is_newer_than_program(brief, frame, &status) ||
-        !g_file_get_contents(frame->path, &source, NULL, NULL))
-        return NULL;
-    const char *line = source;
-    for (int number = 1; number < frame->line && *line; number++) {
-        line += strcspn(line, "\n");
-        line += *line != '\0';
-    }
-    return g_strstrip(g_strndup(line, strcspn(line, "\r\n")));
-}
-
 /* The ranks */
 
 static void append_frames(const Brief *brief, GString *text, const Backtrace *backtrace)
@@ -93,11 +50,9 @@ static void append_frames(const Brief *brief, GString *text, const Backtrace *ba
         g_autofree char *place = frame_text(frame);
         append_line(text, "  ", place);
         room--;
-        g_autofree char *source =
-            frame == blamed && frame_is_users(frame) ? read_source_line(brief, frame) : NULL;
         g_autofree char *lead = g_strdup_printf("    %d | ", frame->line);
-        if (source && *source)
-            append_line(text, lead, source);
+        if (frame == blamed && frame->source)
+            append_line(text, lead, frame->source);
     }
 }
 
@@ -132,14 +87,6 @@ static char *describe_rank(const Brief *brief, const RankResult *rank, const Fin
     return g_string_free(text, FALSE);
 }
 
-static bool is_culprit(const CellResult *result, int rank)
-{
-    FOR_EACH (culprit, result->culprits)
-        if (*culprit == rank)
-            return true;
-    return false;
-}
-
 /* The report that the cell's message is about, as far as that is this rank's. */
 static const Finding *finding_of(const CellResult *result, const RankResult *rank)
 {
@@ -165,7 +112,7 @@ static void append_ranks(const Brief *brief, GString *text)
     Group groups[MOST_GROUPS] = { 0 };
     for (int others = 0; others <= (result->hang || result->culprits.len == 0); others++) {
         FOR_EACH (rank, result->ranks) {
-            if (is_culprit(result, rank->rank) == others)
+            if (cell_result_blames(result, rank->rank) == others)
                 continue;
             g_autofree char *description = describe_rank(brief, rank, finding_of(result, rank));
             for (size_t i = 0; i < MOST_GROUPS && *description; i++) {
@@ -208,6 +155,7 @@ static void append_fortran_frames(const Brief *brief, const char *log, GString *
     }
     if (backtrace.len > 0)
         g_string_append_printf(text, "%s:\n", brief->result->excerpt->source);
+    source_lines_add_to(brief->cell, brief->result, &backtrace);
     append_frames(brief, text, &backtrace);
     fields_clear(&backtrace_type, &backtrace);
 }

@@ -4,6 +4,7 @@
 #include "matrix/yaml/diagnostic.h"
 #include "matrix/yaml/scalar.h"
 #include "reports/compare/baseline.h"
+#include "reports/compare/thresholds.h"
 #include "results/shard_merge.h"
 
 void baseline_option_init(BaselineOption *option)
@@ -38,6 +39,13 @@ bool baseline_option_read_sensitivity(BaselineOption *option, GError **error)
     return !option->floor || scalar_parse_duration(option->floor, &sensitivity->floor_seconds) ||
            fail_at(error, (Position){ "--floor" }, "expected a time such as 200ms, found '%s'",
                    option->floor);
+}
+
+Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new)
+{
+    option->sensitivity = thresholds_of(new);
+    baseline_option_read_sensitivity(option, NULL);
+    return comparison_make(old, new, &option->sensitivity);
 }
 
 bool baseline_option_load(BaselineOption *option, const char *out, GError **error)
@@ -82,6 +90,7 @@ char *baseline_option_judge(const BaselineOption *option, const char *out, Journ
     Sensitivity sensitivity = option->sensitivity;
     sensitivity.shards = shard_count(run);
     g_autoptr(Json) comparison = comparison_make(option->results, results, &sensitivity);
+    thresholds_record(journal, &sensitivity);
     baseline_apply(comparison, results, journal);
     /* A shard may be dealt no cell at all. */
     if (results->entries->len > 0 && json_get_number(comparison, "cells_in_common") == 0)

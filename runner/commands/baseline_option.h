@@ -19,6 +19,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BaselineOption, baseline_option_clear)
 
 bool baseline_option_read_sensitivity(BaselineOption *option, GError **error);
 
+/* For a finished run, once the options have been read. Where they are silent, the thresholds are
+ * those that `new` was judged with. The caller owns the comparison. */
+Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new);
+
 /* For `run`: reads all the options, and loads the baseline of a run into `out`. */
 bool baseline_option_load(BaselineOption *option, const char *out, GError **error);
 

@@ -35,8 +35,7 @@ int command_compare(char **argv)
         baseline_option_read_sensitivity(&baseline, &error) ? runs_load(dirs, &error) : NULL;
     if (!runs)
         return command_fail(STATUS_USAGE, error);
-    g_autoptr(Json) comparison =
-        comparison_make(runs->pdata[0], runs->pdata[1], &baseline.sensitivity);
+    g_autoptr(Json) comparison = baseline_option_compare(&baseline, runs->pdata[0], runs->pdata[1]);
     print_comparison(comparison, as_json);
     return command_end_output((int)json_get_number(comparison, "status"));
 }

@@ -2,6 +2,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "reports/explain/coverage.h"
+#include "reports/page/page.h"
 #include "runner/commands/explain/follow_up_cells.h"
 #include "runner/commands/selection.h"
 
@@ -125,6 +126,10 @@ static void print(const ExplainCommand *command, const FollowUpCells *follow_up,
                        json_string("the budget is spent; explain again carries on from here"));
     json_object_set_new(explanation, "further",
                         json_pack("{si si}", "run", spent, "reused", follow_up->reused));
+    g_autoptr(GError) error = NULL;
+    if (!command->no_run && has_failures(follow_up->trials) &&
+        !page_take_answer(follow_up->original, explanation, &error))
+        g_message("the page does not show this answer: %s", error->message);
     g_autofree char *text =
         command->json ? json_dumps(explanation, JSON_INDENT(1)) : explain_text(explanation);
     fputs(text, stdout);

@@ -1,13 +1,13 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "reports/compare/comparison.h"
 #include "reports/compare/runs.h"
 #include "reports/console/summary.h"
 #include "reports/formats/formats.h"
 #include "results/merge.h"
 #include "results/output_folder.h"
 #include "results/shard_merge.h"
+#include "runner/commands/baseline_option.h"
 #include "runner/commands/commands.h"
 
 #include <sys/stat.h>
@@ -57,10 +57,12 @@ typedef struct {
     bool in_place;
     GPtrArray *sources, *history; /* Results */
     Results *baseline;
+    BaselineOption thresholds;
 } ReportCommand;
 
 static void report_command_clear(ReportCommand *command)
 {
+    baseline_option_clear(&command->thresholds);
     g_clear_pointer(&command->baseline, results_free);
     g_clear_pointer(&command->history, g_ptr_array_unref);
     g_clear_pointer(&command->sources, g_ptr_array_unref);
@@ -80,7 +82,7 @@ static char **parse_line(ReportCommand *command, char **argv)
         { "out", 0, 0, G_OPTION_ARG_FILENAME, &command->out,
           "Write here (default, for one run: its own folder)", "DIR" },
         { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &command->baseline_dir,
-          "Show in report.html what has changed since this run", "DIR" },
+          "Show in the page and the Markdown what has changed since this run", "DIR" },
         { "history", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->history_dirs,
           "Plot the trend from this earlier run, or from the runs in this folder; may be repeated",
           "DIR" },
@@ -99,7 +101,9 @@ static char **parse_line(ReportCommand *command, char **argv)
     return command_parse_line(
         argv, &(Syntax){ "DIR...", "Makes the reports from the journals of one or several runs.",
                          "rankgrid report agent-a agent-b --out merged",
-                         (const GOptionEntry *const[]){ options, exports, NULL }, 1, G_MAXUINT });
+                         (const GOptionEntry *const[]){
+                             options, command->thresholds.sensitivity_options, exports, NULL },
+                         1, G_MAXUINT });
 }
 
 static bool refuse_overwriting(const ReportCommand *command, const char *dir, GError **error)
@@ -140,6 +144,9 @@ static bool check_not_overwritten(const ReportCommand *command, const Results *e
 
 static bool load_earlier_runs(ReportCommand *command, GError **error)
 {
+    if (command->baseline_dir ? !baseline_option_read_sensitivity(&command->thresholds, error)
+                              : !baseline_option_load(&command->thresholds, command->target, error))
+        return false;
     command->baseline = command->baseline_dir ? results_load(command->baseline_dir, error) : NULL;
     if (command->baseline_dir && !command->baseline) {
         g_prefix_error(error, "--baseline: ");
@@ -235,8 +242,9 @@ static int write_reports(ReportCommand *command)
     if (!results)
         return command_fail(STATUS_INCOMPLETE, error);
     g_autoptr(Json) comparison =
-        command->baseline ? comparison_make(command->baseline, results, &sensitivity_default)
-                          : NULL;
+        command->baseline
+            ? baseline_option_compare(&command->thresholds, command->baseline, results)
+            : NULL;
     Report report = { results, workspace(), command->history, comparison };
     int status = conclude(&report, NULL);
     FOR_EACH (export, command->exports)
@@ -248,6 +256,7 @@ static int write_reports(ReportCommand *command)
 int command_report(char **argv)
 {
     g_auto(ReportCommand) command = { 0 };
+    baseline_option_init(&command.thresholds);
     command.dirs = parse_line(&command, argv);
     if (!command.dirs)
         return STATUS_USAGE;

@@ -195,8 +195,7 @@ static void add_failure_rate(const Attempts *attempts, CellResult *result)
 
 void attempts_mark_flaky(CellResult *passed, const CellResult *failed, const char *how)
 {
-    g_autofree char *message =
-        g_strdup_printf("flaky: %s: %s", how, text_or_empty(failed->message));
+    g_autofree char *message = g_strdup_printf("%s: %s", how, text_or_empty(failed->message));
     cell_result_set_verdict(passed, VERDICT_FLAKY, failed->cause, message);
     text_set(&passed->signature, failed->signature);
 }

@@ -9,6 +9,7 @@
 #include "runner/cell/brief.h"
 #include "runner/cell/conclude.h"
 #include "runner/cell/launch_spec.h"
+#include "runner/cell/source_lines.h"
 #include "runner/run/binaries.h"
 
 #include <errno.h>
@@ -78,6 +79,7 @@ static void write_result(Recorder *recorder, CellRun *run)
             g_strconcat("required, but unavailable: ", result->message, NULL);
         conclude_obstacle(run->cell, OBSTACLE_BROKEN, message, result);
     }
+    source_lines_add(run->cell, result);
     if (verdict_is_red(result->verdict))
         result->brief = brief_text(run->cell, result, recorder->out_dir);
     if (recorder->sources)

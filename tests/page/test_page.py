@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import shutil
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -114,6 +115,21 @@ def test_a_cover_has_its_coverage_a_small_map_and_a_guess(browser, project, run)
     project.command("report", cover.out, "--markdown", "summary.md")
     assert "a guess from the cells that ran" in (project.dir / "summary.md").read_text()
 
+    answer = json.loads(project.command("explain", cover.out, "--json").stdout)
+    for _ in range(2):
+        browser.open(address(cover))
+        assert browser.texts(".condition") == [group["when"] for group in answer["groups"]]
+        assert browser.texts(".cause .guess") == []
+        assert browser.texts(".cause summary") == ["An entry for the suite"] * 2
+        assert f"ran {answer['further']['run']} further cells" in browser.text("#answer")
+        assert browser.errors() == []
+        project.command("report", cover.out, "--markdown", "summary.md")
+    assert "a guess" not in (project.dir / "summary.md").read_text()
+    with (cover.out / "journal.jsonl").open("a") as journal:
+        print(json.dumps(cover.cells[-1] | {"event": "result", "verdict": "error"}), file=journal)
+    project.command("report", cover.out)
+    assert 'id="answer"' not in (cover.out / "report.html").read_text()
+
     browser.open(address(run))
     assert browser.texts(".cause .guess") == []
     assert browser.texts(".cause summary") == ["An entry for the suite"]
@@ -136,6 +152,7 @@ def test_the_audit_and_a_flaky_cell_are_shown_with_their_attempts(browser, proje
     assert "fails when: n == 1 " in audit
     assert browser.text("#causes h2") == "Flaky cells"
     assert browser.texts("#causes li") == [run.cell("shaky")["id"]]
+    assert browser.text("#causes h3").startswith("± flaky passed on a retry; attempt 1 failed")
     assert "± 1 flaky" in browser.texts("#totals > *")
     for cell, heading, output in (
         (run.cell("gated", n=1), "Run in spite of the gate: ✗ fail", "tried 1"),
@@ -243,13 +260,15 @@ def test_it_is_legible_in_both_schemes_and_fits_a_phone(browser, run, scheme):
     assert browser.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def numbers(browser, title):
-    """The table behind a plot."""
+def numbers(browser, title, place=0):
+    """The table behind one of the plots of that title."""
     return browser.evaluate(
         "[...[...document.querySelectorAll('figure')]"
-        ".find((f) => f.querySelector('b')?.textContent === arguments[0]).querySelectorAll('tr')]"
+        ".filter((f) => f.querySelector('b')?.textContent === arguments[0])[arguments[1]]"
+        ".querySelectorAll('tr')]"
         ".map((row) => [...row.cells].map((cell) => cell.textContent.trim()))",
         title,
+        place,
     )
 
 
@@ -263,9 +282,12 @@ def test_every_plot_is_drawn_under_the_policy(browser, jenkins, project, both_mp
     )
     with jenkins(slower.out) as url:
         browser.open(url)
-        assert "slower +200.0% ping_us[0]: 1 → 3 us" in browser.text("#baseline")
+        assert browser.texts(".ratios th")[:2] == ["slower", "+200.0%"]
+        assert "ping_us[0]: 1 → 3 us in timed:link=" in browser.texts(".ratios tr")[1]
+        assert "4× slower" in browser.texts(".ratios text")
+        assert [row[1] for row in numbers(browser, "timed: ping_us")[1:]] == ["3", "1.222", "1"]
         assert numbers(browser, "scaled: step")[1:] == [["1", "8"], ["2", "4"]]
-        assert numbers(browser, "timed: ping_us") == [
+        assert numbers(browser, "timed: ping_us", 1) == [
             ["size", "link=shm", "link=tcp"],
             ["0", "3", "3"],
             ["8", "11", "11"],
@@ -282,7 +304,8 @@ def test_every_plot_is_drawn_under_the_policy(browser, jenkins, project, both_mp
         assert [row[1] for row in numbers(browser, "timed: ping_us[8]")[1:]] == ["9", "9", "11"]
         assert "fragile ✓ ✓ ✗" in browser.text("#changes")
         assert all(
-            svg.size["height"] > 40 for svg in browser.driver.find_elements("tag name", "svg")[:3]
+            svg.size["height"] > 40
+            for svg in browser.driver.find_elements("css selector", "figure svg")[:3]
         )
 
 
@@ -295,11 +318,21 @@ def test_a_crash_and_a_hang_show_their_stacks_and_each_rank(browser, project, bo
         + "  crash: {build: faults, command: '${build.dir}/app segv'}\n"
         + "  hang: {build: faults, command: '${build.dir}/app hang', timeout: 5s}\n"
     )
-    for case, heading in (("crash", "BACKTRACE"), ("hang", "MERGED STACKS")):
+    for case in ("crash", "hang"):
         cell = run.cell(case)
         browser.open(address(run, f"cell={cell['id']}"))
+        own = [f for f in cell["ranks"][1]["stack"] if f.get("file") in ("mpi_faults.c", "modes.h")]
+        assert browser.texts("#cell-body .backtrace > b")[0] == "rank 1"
+        lines = [Path(f["path"]).read_text().splitlines()[f["line"] - 1].strip() for f in own]
+        assert browser.texts("#cell-body h4 + .backtrace li") == [
+            f"{frame['function']} {frame['file']}:{frame['line']} {line}"
+            for frame, line in zip(own, lines, strict=True)
+        ]
+        assert f"{own[0]['file']}:{own[0]['line']} {lines[0]}" in browser.texts("#causes .source")
+        assert browser.texts("#cell-body .whole pre") == []
+        browser.find("#cell-body .whole summary").click()
+        assert browser.text("#cell-body .whole pre") == " ".join(cell["diagnosis"].split())
         details = browser.text("#cell-body")
-        assert f"{heading} {' '.join(cell['diagnosis'].split())}" in details
         assert "world proven" in details and cell["facts"]["mpi.version"] in details
         assert browser.texts("#cell-body .ranks th:first-child")[1:] == ["1 (culprit)", "0"]
         assert "■" in browser.texts("#cell-body .binding")[0]

@@ -1,7 +1,7 @@
 #include "reports/html.h"
 #include "reports/page/cell.h"
-#include "reports/page/chart.h"
 #include "reports/page/heat_map.h"
+#include "reports/page/scale.h"
 #include "reports/page/spool.h"
 #include "tests/support/unit.h"
 

@@ -7,7 +7,6 @@
 #include "results/verdict.h"
 #include "runner/process/own_command.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,16 +22,6 @@ bool follow_up_run_exists(const char *dir, guint number)
     g_autofree char *path = follow_up_path(dir, number, ".cells");
     struct stat status;
     return lstat(path, &status) == 0;
-}
-
-static bool make_folder(const char *dir, GError **error)
-{
-    g_autofree char *path = g_build_filename(dir, EXPLAIN_FOLDER, NULL);
-    struct stat status;
-    if (mkdir(path, 0777) == 0 ||
-        (errno == EEXIST && lstat(path, &status) == 0 && S_ISDIR(status.st_mode)))
-        return true;
-    return files_fail(error, "make the folder", path);
 }
 
 Json *follow_up_run_environment(const char *dir, guint number)
@@ -51,7 +40,7 @@ static bool write_new(const char *dir, guint number, const char *ending, const c
 
 guint follow_up_run_claim(const char *dir, const char *ids, const Json *environment, GError **error)
 {
-    if (!make_folder(dir, error))
+    if (!output_folder_make(dir, EXPLAIN_FOLDER, error))
         return 0;
     g_autofree char *described = json_to_line(environment);
     for (guint number = 1;; number++) {

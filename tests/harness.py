@@ -108,8 +108,6 @@ class Project:
             **{k: v for k, v in os.environ.items() if k not in ("WORKSPACE", "MALLOC_PERTURB_")},
             "RANKGRID_CACHE_DIR": str(cache),
             "RANKGRID_LOCK_DIR": str(folder / "locks"),
-            # Debian's MPICH otherwise loads every OpenCL driver in MPI_Init, which is slow.
-            "HWLOC_COMPONENTS": "-opencl",
         }
         if user:
             self.env |= {"HOME": str(folder), "XDG_CACHE_HOME": str(cache)}

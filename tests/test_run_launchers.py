@@ -125,3 +125,50 @@ def test_the_launchers_tuning_is_recorded_and_can_be_turned_off(project, both_mp
     assert (tuned["verdict"], tuned["env"]["OMPI_MCA_odls_base_sigkill_timeout"]) == ("pass", "0")
     plain = project.run(suite, env={"RANKGRID_TUNING": "off"}).cell()
     assert plain["verdict"] == "fail" and "sigkill" not in str(plain["env"])
+
+
+SEES_HWLOC = r"""
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static int has_driver(void)
+{
+    char line[4096];
+    int found = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps))
+        found |= strstr(line, "libpocl") != NULL;
+    return found;
+}
+int main(int argc, char **argv)
+{
+    const char *before = getenv("HWLOC_COMPONENTS");
+    MPI_Init(&argc, &argv);
+    const char *after = getenv("HWLOC_COMPONENTS");
+    printf("before %s, after %s\n", before ? before : "-", after ? after : "-");
+    printf("driver %d\n", has_driver());
+    return MPI_Finalize();
+}
+"""
+
+
+def test_only_mpi_is_spared_opencl_drivers_and_the_program_sees_no_setting(project, both_mpis):
+    project.write("sees.c", SEES_HWLOC)
+    run = project.run("""
+        axes: {mpi: [openmpi, mpich]}
+        builds: {app: {over: [mpi], command: "${mpi.compiler} ${suite.dir}/sees.c -o app"}}
+        cases:
+          tuned:
+            build: app
+            command: ${build.dir}/app
+            expect: {output: ["before -, after -", "driver 0"]}
+          own:
+            build: app
+            command: ${build.dir}/app
+            env: {HWLOC_COMPONENTS: -opencl}
+            expect: {output: ["before -opencl, after -opencl"]}
+    """)
+    assert [cell["verdict"] for cell in run.cells] == ["pass"] * 4
+    for cell in run.cells:
+        assert ("RANKGRID_MPI_HWLOC_COMPONENTS" in cell["env"]) == (cell["case"] == "tuned")

@@ -3,6 +3,7 @@
 #include "helpers/observer/call.h"
 #include "helpers/observer/capture.h"
 #include "helpers/observer/checkers.h"
+#include "helpers/observer/hwloc_tuning.h"
 #include "helpers/observer/mpi_state.h"
 
 #include <dlfcn.h>
@@ -123,7 +124,10 @@ static int initialise(void *next, Word argc, Word argv, Word required, Word prov
     }
     gpu_enter_mpi();
     checkers_enter_mpi();
+    bool tuned = first && hwloc_tuning_begin();
     int status = ((int (*)(Word, Word, Word, Word))next)(argc, argv, required, provided);
+    if (tuned)
+        hwloc_tuning_end();
     gpu_leave_mpi();
     if (first && status == 0) {
         note_world();

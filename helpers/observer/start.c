@@ -1,6 +1,7 @@
 /* What happens when a process starts, forks and ends. */
 #include "helpers/observer/capture.h"
 #include "helpers/observer/checkers.h"
+#include "helpers/observer/hwloc_tuning.h"
 #include "helpers/observer/launch_variables.h"
 #include "helpers/observer/note.h"
 #include "helpers/observer/observer.h"
@@ -60,6 +61,9 @@ static bool read_settings(void)
     observer.self_launched = getenv(OBSERVER_ENV_SELF_LAUNCHED) != NULL;
     observer.has_devices = getenv(OBSERVER_ENV_HAS_DEVICES) != NULL;
     observer.spawned = number_from_environment("PMI_SPAWNED", 0) || getenv("OMPI_PARENT_PORT");
+    /* No wrapper stands between it and the launcher. */
+    if (observer.spawned)
+        hwloc_tuning_end();
     observer.rank = rank_from_environment();
     observer.tracer = (pid_t)number_from_environment(OBSERVER_ENV_TRACER, 0);
     observer.unwind_ms = number_from_environment(OBSERVER_ENV_UNWIND_MS, DEFAULT_UNWIND_MS);

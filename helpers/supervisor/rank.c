@@ -1,3 +1,4 @@
+#include "helpers/observer/hwloc_tuning.h"
 #include "helpers/observer/launch_variables.h"
 #include "helpers/supervisor/child.h"
 #include "helpers/supervisor/mps.h"
@@ -101,6 +102,7 @@ int rank_main(const char *socket_path, const char *rank_variable)
                 hello.text, socket_path, strerror(errno));
         return STATUS_CANNOT_START;
     }
+    hwloc_tuning_end();
     int signals = supervisor_begin();
     wire_send(connection, &hello, sizeof hello, NULL, 0);
     Child child;

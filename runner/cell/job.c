@@ -1,3 +1,4 @@
+#include "helpers/observer/hwloc_tuning.h"
 #include "runner/cell/job_private.h"
 
 #include "base/clock.h"
@@ -296,7 +297,11 @@ static char **top_environment(const Job *job)
     /* The remote back end's own program runs outside the container. */
     if (job->spec->on_host && spec->container)
         return g_strdupv(spec->run->context->session->environment);
-    return g_strdupv(job->spec->on_host ? spec->first->env : spec->outer->env);
+    if (job->spec->on_host)
+        return g_strdupv(spec->first->env);
+    char **env = g_strdupv(spec->outer->env);
+    const char *tuning = g_environ_getenv(spec->outer->env, HWLOC_TUNING_VARIABLE);
+    return tuning ? g_environ_setenv(env, HWLOC_COMPONENTS, tuning, FALSE) : env;
 }
 
 static bool start_top(Job *job, GError **error)

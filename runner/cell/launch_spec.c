@@ -5,6 +5,7 @@
 #include "base/remove_tree.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "helpers/observer/hwloc_tuning.h"
 #include "helpers/supervisor/mps.h"
 #include "matrix/expand/links.h"
 #include "results/output_folder.h"
@@ -245,6 +246,14 @@ Environment *launch_spec_rank(const LaunchSpec *spec, int rank, char ***command,
     return g_steal_pointer(&environment);
 }
 
+static void tune_hwloc(LaunchSpec *spec, const Environment *environment)
+{
+    const Stack *mpi = stacks_get(spec->run->context->stacks, cell_value(spec->run->cell, "mpi"));
+    if (mpi->family != &family_generic && !mpi->survey.untuned &&
+        !g_environ_getenv(environment->env, HWLOC_COMPONENTS))
+        strv_add(spec->launch_settings, HWLOC_TUNING_VARIABLE "=" HWLOC_TUNING, NULL);
+}
+
 static bool prepare_launch(LaunchSpec *spec, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
@@ -257,6 +266,7 @@ static bool prepare_launch(LaunchSpec *spec, GError **error)
         return false;
     spec->launcher = strv_from_array(g_steal_pointer(&words));
     spec->self_bound = user_options_bind(spec->options->options);
+    tune_hwloc(spec, environment);
     spec->outer = spec->wrapped ? compose(spec, LAUNCHER, error) : NULL;
     /* The launcher must read the cell's topology. The ranks still get the suite's value. */
     if (spec->outer && settings_have(spec->launch_settings, HWLOC_COMPONENTS "=" HWLOC_ONLY_XML))

@@ -1,6 +1,7 @@
 /* A placement in a launcher's own words, for a real launch or a dry run. */
 #pragma once
 
+#include "helpers/observer/hwloc_tuning.h"
 #include "runner/mpi/family.h"
 
 void placement_words_free(PlacementWords *words);
@@ -41,7 +42,6 @@ void words_add(PlacementWords *words, ...) G_GNUC_NULL_TERMINATED;
 void words_add_printf(PlacementWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void words_set(PlacementWords *words, const char *name, const char *value);
 
-#define HWLOC_COMPONENTS "HWLOC_COMPONENTS"
 #define HWLOC_ONLY_XML "xml,stop"
 
 /* Has the launcher's hwloc read this XML file. Binding takes effect only if it is this machine. */

@@ -5,7 +5,8 @@
 #include "runner/plan/host_demand.h"
 
 enum {
-    PASSES_PER_CORE = 2,
+    /* Cores stand idle while they are gathered for a wide cell, so that should be rare. */
+    PASSES_PER_CORE = 8,
     /* So that a decision costs the same however long the queue is. */
     LOOK_AHEAD = 256,
 };

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { CORES = 8, MOST_PASSES = 2 * CORES };
+enum { CORES = 8, MOST_PASSES = 8 * CORES };
 
 typedef struct {
     Suite *suite;
@@ -108,7 +108,8 @@ static void open_letters(Machine *machine, const char *letters)
     machine_open(machine, cases->str);
 }
 
-#define PASSES "nnnnnnnnnnnnnnnn"
+#define SIXTEEN "nnnnnnnnnnnnnnnn"
+#define PASSES SIXTEEN SIXTEEN SIXTEEN SIXTEEN
 
 static const struct {
     const char *waiting, *started;
@@ -154,7 +155,7 @@ START_TEST(test_each_wide_cell_may_be_passed_afresh)
 }
 END_TEST
 
-enum { CELLS = 120 };
+enum { CELLS = 400 };
 
 typedef struct {
     int tries_left[CELLS];

@@ -7,6 +7,7 @@
 #include "results/verdict.h"
 #include "runner/commands/suggestions.h"
 #include "runner/hosts/hosts.h"
+#include "runner/process/subprocess.h"
 #include "runner/run/masked_suite.h"
 #include "runner/stacks/containers/image_check.h"
 
@@ -197,6 +198,18 @@ static bool load_discovered(Selection *selection, GError **error)
     return true;
 }
 
+static bool load_with_tests(Selection *selection, GError **error)
+{
+    Session *session = selection->session;
+    session->finished_probes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)subprocess_free);
+    bool loaded = load_suite(selection, selection->path, selection->site, error) &&
+                  (selection->builds_nothing || selection->submits ||
+                   !discover_is_needed(selection->suite) || load_discovered(selection, error));
+    g_clear_pointer(&session->finished_probes, g_hash_table_unref);
+    return loaded;
+}
+
 bool selection_save_undiscovered(const Selection *selection, const char *out, GError **error)
 {
     if (!selection->undiscovered)
@@ -220,9 +233,7 @@ int selection_load(Selection *selection, const char *path)
         image_check_forget_digests(selection->session);
     if (!choose_file(selection, path, &error))
         return command_fail(STATUS_USAGE, error);
-    bool loaded = load_suite(selection, selection->path, selection->site, &error) &&
-                  (selection->builds_nothing || selection->submits ||
-                   !discover_is_needed(selection->suite) || load_discovered(selection, &error));
+    bool loaded = load_with_tests(selection, &error);
     if (loaded && (selection->submits || hosts_join(selection->context, &error)))
         return STATUS_OK;
     if (!selection->suite && path && selection->takes_patterns)

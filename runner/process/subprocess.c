@@ -133,6 +133,18 @@ Subprocess *subprocess_start(Supervisors *supervisors, const SubprocessSpec *spe
     return subprocess;
 }
 
+Subprocess *subprocess_copy(const Subprocess *subprocess)
+{
+    Subprocess *copy = g_new(Subprocess, 1);
+    *copy = *subprocess;
+    copy->command = g_strdup(subprocess->command);
+    copy->out = g_string_new_len(subprocess->out->str, (gssize)subprocess->out->len);
+    copy->err = g_string_new_len(subprocess->err->str, (gssize)subprocess->err->len);
+    copy->state = g_new0(SubprocessState, 1);
+    copy->state->timeout = subprocess->state->timeout;
+    return copy;
+}
+
 void subprocess_stop(const Subprocess *subprocess)
 {
     if (subprocess->state->process)

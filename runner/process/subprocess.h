@@ -33,6 +33,8 @@ struct Subprocess {
  * and may free the subprocess. */
 Subprocess *subprocess_start(Supervisors *supervisors, const SubprocessSpec *spec,
                              SubprocessDone done, void *data);
+/* Of one that has finished. */
+Subprocess *subprocess_copy(const Subprocess *subprocess);
 /* It finishes soon after. */
 void subprocess_stop(const Subprocess *subprocess);
 /* Stops it if it still runs. */

@@ -9,6 +9,7 @@
 #include "runner/process/loop.h"
 #include "runner/stacks/containers/container.h"
 #include "runner/stacks/environment/edits.h"
+#include "runner/stacks/environment/fingerprint.h"
 #include "runner/stacks/environment/script.h"
 #include "runner/stacks/optional.h"
 
@@ -45,14 +46,47 @@ void probing_free(Probing *probing)
     g_free(probing);
 }
 
+typedef struct {
+    GHashTable *finished;
+    const char *key;
+} ProbeRecord;
+
+static void record_probe(Subprocess *subprocess, void *data)
+{
+    const ProbeRecord *record = data;
+    if (record->finished)
+        g_hash_table_insert(record->finished, g_strdup(record->key), subprocess_copy(subprocess));
+}
+
+/* The same for each load of a suite, although the probe's own folder is not. */
+static const char *probe_key(const Probing *probing, const SubprocessSpec *spec)
+{
+    g_autoptr(GChecksum) sum = fingerprint_new();
+    fingerprint_add_text(sum, probing->value->axis->name);
+    fingerprint_add_text(sum, probing->value->name);
+    for (char *const *word = spec->argv; *word; word++) {
+        bool is_own = probing->work_dir && g_str_has_prefix(*word, probing->work_dir);
+        fingerprint_add_text(sum, *word + (is_own ? strlen(probing->work_dir) : 0));
+    }
+    for (char *const *setting = spec->env; *setting; setting++)
+        fingerprint_add_text(sum, *setting);
+    return arena_strdup(probing->arena, g_checksum_get_string(sum));
+}
+
 void probing_start(Probing *probing, int slot, SubprocessSpec spec)
 {
     spec.env = probing->environment->env;
     spec.cwd = probing->context->suite->dir;
     spec.timeout = spec.timeout > 0 ? spec.timeout : probe_timeout();
     g_clear_pointer(&probing->subprocesses[slot], subprocess_free);
+    const Session *session = probing->context->session;
+    ProbeRecord *record = arena_new0(probing->arena, ProbeRecord);
+    *record = (ProbeRecord){ session->finished_probes, probe_key(probing, &spec) };
+    const Subprocess *earlier =
+        record->finished ? g_hash_table_lookup(record->finished, record->key) : NULL;
     probing->subprocesses[slot] =
-        subprocess_start(probing->context->session->supervisors, &spec, NULL, NULL);
+        earlier ? subprocess_copy(earlier)
+                : subprocess_start(session->supervisors, &spec, record_probe, record);
 }
 
 char **probing_find_files(const Probing *probing, const char *const *query)

@@ -157,6 +157,16 @@ def test_a_failed_build_cannot_hide_behind_only(cmake_project):
     assert run.status == 1 and "flavour=broken" in run.results["problems"][0]
 
 
+def test_discovery_probes_each_value_once(project):
+    project.write("CTestTestfile.cmake", "add_test(a true)")
+    run = project.run("""
+        axes: {tool: {one: {probe: {kind: "sh -c 'echo probed >>probes; echo fine'"}}}}
+        cases: {tests: {discover: {ctest: "${suite.dir}"}}}
+        """)
+    assert run.cell()["facts"]["tool.kind"] == "fine"
+    assert (project.dir / "probes").read_text() == "probed\n"
+
+
 def test_a_build_without_tests_is_an_error(project):
     run = project.run("cases: {tests: {discover: {meson: '${suite.dir}'}}}")
     assert run.cell()["verdict"] == "error" and "not a build folder" in run.cell()["message"]

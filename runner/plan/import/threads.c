@@ -3,6 +3,7 @@
 #include "base/strv.h"
 #include "matrix/yaml/limits.h"
 #include "runner/plan/import/suite_json.h"
+#include "runner/stacks/builds/linked.h"
 #include "runner/stacks/environment/probe.h"
 
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static void read_libraries(const char *output, Json *threaded)
 }
 
 /* ldd also finds a runtime that only one of the project's libraries needs. */
-static Json *find_threaded(Json *programs, char **environment, const Session *session)
+static Json *ask_ldd(Json *programs, char **environment, const Session *session)
 {
     Json *threaded = json_object();
     for (void *at = json_object_iter(programs); at;) {
@@ -62,6 +63,32 @@ static Json *find_threaded(Json *programs, char **environment, const Session *se
         g_autoptr(Subprocess) ldd =
             probe_run(session, (SubprocessSpec){ argv, environment, .most_bytes = 16 << 20 });
         read_libraries(ldd->out->str, threaded);
+    }
+    return threaded;
+}
+
+/* ldd takes milliseconds for each program, so it sees only one of those that need the same. */
+static Json *find_threaded(Json *programs, char **environment, const Session *session)
+{
+    g_autoptr(Json) samples = json_object();
+    g_autoptr(GHashTable) by_needs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) sample_of = g_hash_table_new(NULL, NULL);
+    const char *program;
+    Json *unused;
+    json_object_foreach (programs, program, unused) {
+        g_autofree char *needs = linked_needs(program);
+        if (needs && !g_hash_table_contains(by_needs, needs)) {
+            g_hash_table_insert(by_needs, g_strdup(needs), (char *)program);
+            json_object_set_new(samples, program, json_true());
+        }
+        if (needs)
+            g_hash_table_insert(sample_of, (char *)program, g_hash_table_lookup(by_needs, needs));
+    }
+    Json *threaded = ask_ldd(samples, environment, session);
+    json_object_foreach (programs, program, unused) {
+        const char *sample = g_hash_table_lookup(sample_of, program);
+        if (sample && json_object_get(threaded, sample))
+            json_object_set_new(threaded, program, json_true());
     }
     return threaded;
 }

@@ -72,3 +72,16 @@ GPtrArray *linked_libraries(const char *program, const char *library_path)
     }
     return found;
 }
+
+char *linked_needs(const char *program)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    read_needs(program, needs, folders);
+    if (needs->len == 0)
+        return NULL;
+    for (guint i = 0; i < folders->len; i++)
+        g_ptr_array_add(needs, g_strdup(folders->pdata[i]));
+    g_ptr_array_add(needs, NULL);
+    return g_strjoinv("\n", (char **)needs->pdata);
+}

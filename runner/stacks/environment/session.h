@@ -24,6 +24,8 @@ typedef struct {
     Containers *containers; /* NULL until a suite is probed */
     Topology *topology;
     GHashTable *build_locks; /* by folder, of the incremental builds that it uses */
+    /* While a suite is loaded twice, each probe's Subprocess by its command; otherwise NULL. */
+    GHashTable *finished_probes;
     unsigned scratch_count;
     int scratch_lock; /* shows later commands that the scratch folder is in use */
 } Session;

@@ -1,9 +1,11 @@
 #!/bin/sh
-# one-instance.sh PROGRAM...: plays a driver that admits one process to a device.
-exec 9>"device-$RANKGRID_DEVICE.lock"
+# one-instance.sh FOLDER PROGRAM...: plays a driver that admits one process to its device.
+# All the cells of a run name the same folder, which serves as the lock.
+exec 9<"$1"
+shift
 if ! flock --nonblock 9; then
     echo "@rankgrid injected one-instance"
-    echo "device $RANKGRID_DEVICE is busy or unavailable" >&2
+    echo "the device is busy or unavailable" >&2
     exit 1
 fi
 exec "$@"

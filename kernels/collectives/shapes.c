@@ -116,6 +116,26 @@ static Topology dist_graph(const Job *job)
     return topology;
 }
 
+/* On MPI_COMM_SELF, two edges lead from the rank to itself, so the degree exceeds the size. */
+static const Topology two_loops = { .out_degree = 2, .in_degree = 2 };
+
+static Topology self_graph(const Job *job)
+{
+    (void)job;
+    Topology topology = two_loops;
+    MPI_CHECK(MPI_Graph_create, MPI_COMM_SELF, 1, &topology.in_degree, topology.sources, 0,
+              &topology.comm);
+    return topology;
+}
+
+static Topology self_dist_graph(const Job *job)
+{
+    (void)job;
+    Topology topology = two_loops;
+    create_distributed(MPI_COMM_SELF, topology.sources, &topology);
+    return topology;
+}
+
 /* Edges go to the rank itself and the next two, if any, so that the degrees in and out differ. */
 static Topology uneven_graph(const Job *job)
 {
@@ -154,6 +174,8 @@ static Topology dense_graph(const Job *job)
 const Shape shapes[SHAPE_COUNT] = {
     { "self-ring", self_ring },
     { "self-grid", self_grid },
+    { "self-graph", self_graph },
+    { "self-dist-graph", self_dist_graph },
     { "ring", ring },
     { "thin-grid", thin_grid },
     { "grid", grid },

@@ -3,7 +3,7 @@
 
 #include "common/job.h"
 
-enum { SHAPE_COUNT = 10, MOST_NEIGHBORS = 10, NO_NEIGHBOR = -1 };
+enum { SHAPE_COUNT = 12, MOST_NEIGHBORS = 10, NO_NEIGHBOR = -1 };
 
 typedef struct {
     MPI_Comm comm;

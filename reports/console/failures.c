@@ -2,6 +2,7 @@
 
 #include "base/strv.h"
 #include "base/text.h"
+#include "reports/console/last_curve.h"
 #include "reports/explain/explain.h"
 
 enum {
@@ -132,6 +133,8 @@ static void append_cause(const Results *results, const CellResult *result, guint
 {
     g_autofree char *evidence = evidence_of(result);
     append_cut(body, evidence, room);
+    if (result->cause == CAUSE_HANG || result->cause == CAUSE_TIMEOUT)
+        last_curve_append(result, body);
     for (size_t i = 0; i < MIN(result->notes.len, MOST_NOTES); i++)
         g_string_append_printf(body, "note: %s\n", result->notes.items[i]);
     if (result->notes.len > MOST_NOTES)

@@ -1,1 +1,1 @@
-reports_sources += files('failures.c', 'grid.c', 'progress.c', 'summary.c')
+reports_sources += files('failures.c', 'grid.c', 'last_curve.c', 'progress.c', 'rates.c', 'summary.c')

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "reports/console/failures.h"
 #include "reports/console/grid.h"
+#include "reports/console/rates.h"
 #include "reports/explain/audit.h"
 #include "reports/explain/coverage.h"
 #include "results/output_folder.h"
@@ -26,6 +27,7 @@ char *summary_text(const Results *results, const Style *style, const char *again
         failures_append_held_back(results, style, text);
     }
     failures_append(results, style, again, text);
+    rates_append(results, text);
     append_audit_and_coverage(results, text);
     g_autoptr(GPtrArray) unchecked = unchecked_summarise(results, 0, results->entries->len);
     for (guint i = 0; i < unchecked->len; i++)

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.full
 
 # Fifteen calls in four forms, less the two in place of bcast, barrier and pingpong.
 SERIES_COUNT = 54
-SHAPE_COUNT = 10
+SHAPE_COUNT = 12
 VALGRIND = ("valgrind", "-q", "--error-exitcode=9", f"--suppressions={KERNELS_DIR}/valgrind.supp")
 
 

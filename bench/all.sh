@@ -13,6 +13,7 @@ run_one() {
     cover) python3 -B "$root/bench/cover_bench.py" "$build/runner/rankgrid" ;;
     explain) "$build/bench/explain_bench" ;;
     compare) "$build/bench/compare_bench" ;;
+    history) python3 -B "$root/bench/history.py" "$build" ;;
     growth) python3 -B "$root/bench/growth.py" "$build" ;;
     calls) python3 -B "$root/bench/calls.py" "$build" ;;
     nonbonded) python3 -B "$root/bench/nonbonded_bench.py" ;;
@@ -23,7 +24,7 @@ run_one() {
     esac
 }
 
-[ $# -gt 0 ] || set -- speed project ranks cover explain compare growth calls nonbonded
+[ $# -gt 0 ] || set -- speed project ranks cover explain compare history growth calls nonbonded
 status=0
 for name in "$@"; do
     printf '\n## %s\n\n' "$name"

@@ -85,11 +85,19 @@ static void append_flakes(GString *text, const Past *past)
                                past->recent_runs);
 }
 
+/* The history does not name the tests that passed, so one may not have existed then. */
+static void append_last_green(GString *text, const char *opening, const Past *past)
+{
+    bool of_test = past->commits.len == 0;
+    g_string_append_printf(text, "%s%s", opening, of_test ? "it did not fail" : "last passed");
+    append_run(text, " at", " on", past->last_green);
+}
+
 static void append_new(GString *text, const Past *past)
 {
     g_string_append(text, "new");
     if (past->last_green)
-        append_run(text, ": last passed at", ": last passed on", past->last_green);
+        append_last_green(text, ": ", past);
     else if (past->recent_runs <= 1)
         g_string_append(text, ": the history has no earlier run of it");
 }
@@ -104,7 +112,7 @@ static void append_failing(GString *text, const Past *past)
     if (past->this_way_since)
         append_run(text, ", in this way since", ", in this way since", past->this_way_since);
     if (past->last_green)
-        append_run(text, "; last passed at", "; last passed on", past->last_green);
+        append_last_green(text, "; ", past);
     else
         g_string_append(text, "; the history has no pass of it");
 }

@@ -98,6 +98,10 @@ static void note_past(Fold *fold, Entry *entry, const Json *stored, off_t offset
     g_autofree char *sentence = is_read ? past_describe(&past) : NULL;
     entry->past = sentence ? g_string_chunk_insert_const(fold->results->texts, sentence) : NULL;
     entry->past_kind = past.kind;
+    /* A test that breaks in a binary that was red already is a new failure. */
+    FOR_EACH (test, past.tests)
+        if (test->past && test->past->kind == PAST_NEW)
+            entry->past_kind = PAST_NEW;
     entry->past_offset = offset;
     fields_clear(&past_type, &past);
 }

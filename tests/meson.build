@@ -80,6 +80,7 @@ foreach file : [
   'manual/test_manual_examples', 'manual/test_manual_pages', 'page/test_ci_examples',
   'page/test_exports', 'page/test_incidents', 'page/test_page',
   'placement/test_placement_launchers', 'release/test_release_compare',
+  'release/test_release_history',
   'release/test_release_qualify', 'release/test_release_thresholds',
   'release/test_release_timings', 'release/test_release_untrusted',
   'schemas/test_schemas_input', 'schemas/test_schemas_manual', 'schemas/test_schemas_results',

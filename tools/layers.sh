@@ -12,7 +12,7 @@ helpers/observer helpers/supervisor helpers/unwinder helpers/enter
 helpers/device_probe helpers/image_probe
 matrix/yaml matrix/expr matrix/suite matrix/expand matrix/cover
 results
-reports reports/explain reports/compare reports/qualify reports/page reports/formats reports/console
+reports reports/explain reports/compare reports/history reports/qualify reports/page reports/formats reports/console
 runner/process
 runner/placement runner/mpi runner/schedulers runner/gpu runner/evidence runner/calls
 runner/stacks/environment runner/stacks/containers runner/stacks runner/stacks/builds

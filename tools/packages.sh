@@ -6,7 +6,7 @@ packages_for() {
     run)
         echo gcc libc6-dev meson ninja-build pkg-config libglib2.0-dev libyaml-dev libjansson-dev \
             libxml2-dev libhwloc-dev libdw-dev libelf-dev ocl-icd-opencl-dev pocl-opencl-icd \
-            openmpi-bin libopenmpi-dev mpich libmpich-dev
+            zlib1g-dev openmpi-bin libopenmpi-dev mpich libmpich-dev
         ;;
     test)
         echo check python3-pytest python3-junitparser libxml2-utils g++ gfortran binutils git \

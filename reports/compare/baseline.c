@@ -5,10 +5,9 @@
 
 enum { SIGNATURE_DIGITS = 6 };
 
-/* After --resume, a result may carry the judgement of another baseline. */
-static void restore_own_verdict(CellResult *result)
+void baseline_restore(CellResult *result)
 {
-    OwnVerdict *own = result->baseline->own_verdict;
+    OwnVerdict *own = result->baseline ? result->baseline->own_verdict : NULL;
     if (!own)
         return;
     g_free(result->message);
@@ -23,8 +22,29 @@ static void restore_own_verdict(CellResult *result)
     g_free(g_steal_pointer(&result->baseline->own_verdict));
 }
 
-static void fail_if_slower(CellResult *result)
+void baseline_drop(CellResult *result)
 {
+    baseline_restore(result);
+    BaselineResult *baseline = g_steal_pointer(&result->baseline);
+    json_decref(baseline->unread);
+    json_decref(baseline->timings);
+    g_free(baseline->started);
+    g_free(baseline->commit);
+    g_free(baseline);
+}
+
+static char *opening_of(const BaselineResult *baseline)
+{
+    if (!baseline->from_history)
+        return g_strdup("slower than the baseline: ");
+    if (*baseline->commit)
+        return g_strdup_printf("slower than at commit %.*s: ", COMMIT_DIGITS, baseline->commit);
+    return g_strdup_printf("slower than on %.10s: ", baseline->started);
+}
+
+static void fail_if_slower(CellResult *result, const char *accept)
+{
+    g_autofree char *opening = opening_of(result->baseline);
     g_autoptr(GString) message = g_string_new(NULL);
     size_t index;
     Json *row;
@@ -32,11 +52,12 @@ static void fail_if_slower(CellResult *result)
         if (!g_str_equal(json_get_text(row, "status"), "slower"))
             continue;
         g_autofree char *description = timing_describe(row);
-        g_string_append_printf(message, "%s%s",
-                               message->len ? ". " : "slower than the baseline: ", description);
+        g_string_append_printf(message, "%s%s", message->len ? ". " : opening, description);
     }
     if (message->len == 0)
         return;
+    if (accept)
+        g_string_append_printf(message, ". To accept that: %s", accept);
 
     OwnVerdict *own = result->baseline->own_verdict = g_new(OwnVerdict, 1);
     *own = (OwnVerdict){ result->verdict, result->cause, g_steal_pointer(&result->message),
@@ -45,24 +66,42 @@ static void fail_if_slower(CellResult *result)
         texts_add(&own->notes, *note);
 
     cell_result_set_verdict(result, VERDICT_FAIL, CAUSE_METRIC, message->str);
-    texts_add(
-        &result->notes,
-        "the program itself passed: only a run with --repeat and --baseline shows this again");
+    texts_add_printf(&result->notes,
+                     "the program itself passed: only a run with %s shows this again",
+                     accept ? "--history" : "--repeat and --baseline");
     g_autofree char *cause = g_strconcat("slowdown ", result->case_name, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cause, -1);
     result->signature = g_strndup(hash, SIGNATURE_DIGITS);
+}
+
+void baseline_hold(CellResult *result, const Json *run, Json *rows, const char *accept)
+{
+    /* After --resume, a result may carry the judgement of another baseline. */
+    baseline_restore(result);
+    if (!result->baseline)
+        result->baseline = g_new0(BaselineResult, 1);
+    text_set(&result->baseline->commit, json_get_text(run, "commit"));
+    text_set(&result->baseline->started, json_get_text(run, "started"));
+    json_decref(result->baseline->timings);
+    result->baseline->timings = json_array();
+    result->baseline->from_history = accept != NULL;
+    size_t index;
+    Json *row;
+    json_array_foreach (rows, index, row) {
+        Json *copy = json_copy(row);
+        json_object_del(copy, "id");
+        json_object_del(copy, "labels");
+        json_array_append_new(result->baseline->timings, copy);
+    }
+    fail_if_slower(result, accept);
 }
 
 static Json *rows_by_id(const Json *comparison)
 {
     Json *cells = json_object(), *row;
     size_t index;
-    json_array_foreach (json_object_get(comparison, "timings"), index, row) {
-        Json *copy = json_copy(row);
-        json_object_del(copy, "id");
-        json_object_del(copy, "labels");
-        json_append_to(cells, json_get_text(row, "id"), copy);
-    }
+    json_array_foreach (json_object_get(comparison, "timings"), index, row)
+        json_append_to(cells, json_get_text(row, "id"), json_incref(row));
     return cells;
 }
 
@@ -76,14 +115,7 @@ void baseline_apply(const Json *comparison, const Results *run, Journal *journal
         if (!timings)
             continue;
         g_autoptr(CellResult) result = results_cell(run, entry);
-        if (!result->baseline)
-            result->baseline = g_new0(BaselineResult, 1);
-        restore_own_verdict(result);
-        text_set(&result->baseline->commit, json_get_text(old, "commit"));
-        text_set(&result->baseline->started, json_get_text(old, "started"));
-        json_decref(result->baseline->timings);
-        result->baseline->timings = json_incref(timings);
-        fail_if_slower(result);
+        baseline_hold(result, old, timings, NULL);
         journal_add_result(journal, result);
     }
 }

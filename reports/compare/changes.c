@@ -138,15 +138,20 @@ static void count_version(Json *versions, const CellResult *result, const char *
                         json_integer((json_int_t)json_get_number(counted, "cells") + 1));
 }
 
-void change_count_versions(const CellResult *old, const CellResult *new, Json *versions)
+bool change_follows_fact(const char *fact)
 {
     const char *const *identities =
         WORDS("mpi.name", "opencl.device", "gpu.name", "host.arch", "host.cores");
+    return version_is_named(fact) || g_strv_contains(identities, fact);
+}
+
+void change_count_versions(const CellResult *old, const CellResult *new, Json *versions)
+{
     Json *facts = new->facts, *unused;
     const char *fact;
     json_object_foreach (facts, fact, unused) {
         const char *before = json_get_text(old->facts, fact);
-        if ((version_is_named(fact) || g_strv_contains(identities, fact)) && *before &&
+        if (change_follows_fact(fact) && *before &&
             !g_str_equal(before, json_get_text(facts, fact)))
             count_version(versions, new, fact, before, json_get_text(facts, fact));
     }

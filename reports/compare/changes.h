@@ -27,6 +27,9 @@ Change change_between(const CellResult *old, const CellResult *new);
 /* The cell's entry in the list of that change. The caller owns it. */
 Json *change_describe(Change change, const CellResult *old, const CellResult *new);
 
+/* Whether it is a version, or names a library or a device. */
+bool change_follows_fact(const char *fact);
+
 /* Counts the cell under each version or device that differs, in an object whose keys are of no
  * interest. */
 void change_count_versions(const CellResult *old, const CellResult *new, Json *versions);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "reports/console/last_curve.h"
 #include "reports/explain/explain.h"
+#include "results/past.h"
 
 enum {
     MOST_GROUPS = 20,
@@ -15,6 +16,7 @@ enum {
     MOST_CELLS_NAMED = 10,
     MOST_SUB_RESULTS = 3,
     MOST_NOTES = 3,
+    MOST_PASTS = 3,
 };
 
 /* Entries that share a key, the groups in the order of their first entries. */
@@ -145,6 +147,41 @@ static void append_cause(const Results *results, const CellResult *result, guint
         g_string_append_printf(body, "log: %s/%s\n", results->dir, result->logs.items[0].path);
 }
 
+static void append_pasts(const GPtrArray *group, guint most, GString *text)
+{
+    Texts lines = past_describe_cells(group, most);
+    FOR_EACH (line, lines) {
+        g_autofree char *printable = text_one_line(*line);
+        g_string_append_printf(text, "      history: %s\n", printable);
+    }
+    texts_clear(&lines);
+}
+
+/* The new ones first. */
+static void append_pasts_of_tests(const CellResult *result, GString *body)
+{
+    guint shown = 0;
+    for (PastKind kind = PAST_NEW; result->past && kind <= PAST_FLAKY; kind++) {
+        FOR_EACH (test, result->past->tests) {
+            if (!test->past || test->past->kind != kind || shown++ >= MOST_SUB_RESULTS)
+                continue;
+            g_autofree char *sentence = past_describe(test->past);
+            g_string_append_printf(body, "history of %s: %s\n", test->name, sentence);
+        }
+    }
+}
+
+/* What is new is what the reader came for. Without a history, the order stays. */
+static int compare_causes(const void *one, const void *other)
+{
+    bool is_new[2] = { false, false };
+    const GPtrArray *groups[] = { *(GPtrArray *const *)one, *(GPtrArray *const *)other };
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
+        for (guint j = 0; j < groups[i]->len && !is_new[i]; j++)
+            is_new[i] = ((const Entry *)groups[i]->pdata[j])->past_kind == PAST_NEW;
+    return is_new[1] - is_new[0];
+}
+
 /* Returns whether a condition is only a guess. */
 static bool append_causes(const Results *results, const Style *style, const GPtrArray *groups,
                           GString *text)
@@ -155,15 +192,19 @@ static bool append_causes(const Results *results, const Style *style, const GPtr
     for (guint i = 0; i < shown; i++) {
         const GPtrArray *group = groups->pdata[i];
         append_heading(results, style, group, text);
+        append_pasts(group, MOST_PASTS, text);
         g_autoptr(GString) body = g_string_new(NULL);
-        guessed |= append_condition(explanation, group->pdata[0], body);
         g_autoptr(CellResult) result = results_cell(results, group->pdata[0]);
+        append_pasts_of_tests(result, body);
+        guessed |= append_condition(explanation, group->pdata[0], body);
         append_cause(results, result, LINES_OF_EVIDENCE / shown, body);
         text_append_indented(text, body->str, "      ");
         g_string_append_c(text, '\n');
     }
-    for (guint i = shown; i < MIN(groups->len, MOST_CAUSES); i++)
+    for (guint i = shown; i < MIN(groups->len, MOST_CAUSES); i++) {
         append_heading(results, style, groups->pdata[i], text);
+        append_pasts(groups->pdata[i], 1, text);
+    }
     guint rest = groups->len - MIN(groups->len, MOST_CAUSES);
     if (rest > 0)
         g_string_append_printf(text, "%u more cause%s in the reports.\n", rest,
@@ -191,8 +232,10 @@ static void append_cells(const GPtrArray *groups, GString *text)
         guint count = i < MOST_CELLS_NAMED ? named[i] : 0;
         left_out += group->len - count;
         for (guint j = 0; j < count; j++) {
-            g_autofree char *id = text_one_line(((const Entry *)group->pdata[j])->id);
-            g_string_append_printf(text, "  %s\n", id);
+            const Entry *entry = group->pdata[j];
+            g_autofree char *id = text_one_line(entry->id);
+            const char *word = past_kind_word(entry->past_kind);
+            g_string_append_printf(text, "  %s%s%s\n", id, word ? "  " : "", text_or_empty(word));
         }
     }
     if (left_out > 0)
@@ -229,8 +272,29 @@ void failures_append(const Results *results, const Style *style, const char *aga
         if (verdict_is_red(entry->verdict))
             grouping_add(&causes, entry->signature, entry);
     }
+    g_ptr_array_sort(causes.groups, compare_causes);
     g_string_append_printf(text, "%s\n\n", count);
     bool guessed = append_causes(results, style, causes.groups, text);
     append_cells(causes.groups, text);
     append_next(results, ((GPtrArray *)causes.groups->pdata[0])->pdata[0], again, guessed, text);
+}
+
+void failures_append_history(const Results *results, GString *text)
+{
+    g_autofree char *counts = past_count_kinds(results);
+    if (!counts)
+        return;
+    g_string_append_printf(text, "Against the history: %s\n", counts);
+    guint named = 0;
+    for (guint i = 0; i < results->entries->len; i++) {
+        const Entry *entry = results->entries->pdata[i];
+        if (verdict_is_red(entry->verdict) || entry->past_kind == PAST_STEADY ||
+            named++ >= MOST_CELLS_NAMED)
+            continue;
+        g_autofree char *line = g_strconcat(entry->id, ": ", entry->past, NULL);
+        g_autofree char *printable = text_one_line(line);
+        g_string_append_printf(text, "  %s\n", printable);
+    }
+    if (named > MOST_CELLS_NAMED)
+        g_string_append_printf(text, "  and %u more\n", named - MOST_CELLS_NAMED);
 }

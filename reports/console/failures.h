@@ -10,3 +10,6 @@ void failures_append_held_back(const Results *results, const Style *style, GStri
 /* Appends nothing if no cell is red. `again` is the command that runs the red ones again, or NULL.
  */
 void failures_append(const Results *results, const Style *style, const char *again, GString *text);
+
+/* With a history: its totals, and the cells that are not red but flaky or just fixed. */
+void failures_append_history(const Results *results, GString *text);

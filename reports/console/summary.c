@@ -29,6 +29,7 @@ char *summary_text(const Results *results, const Style *style, const char *again
     failures_append(results, style, again, text);
     rates_append(results, text);
     append_audit_and_coverage(results, text);
+    failures_append_history(results, text);
     g_autoptr(GPtrArray) unchecked = unchecked_summarise(results, 0, results->entries->len);
     for (guint i = 0; i < unchecked->len; i++)
         g_string_append_printf(text, "note: %s\n", (const char *)unchecked->pdata[i]);

@@ -41,19 +41,28 @@ bool baseline_option_read_sensitivity(BaselineOption *option, GError **error)
                    option->floor);
 }
 
+Sensitivity baseline_option_thresholds(const BaselineOption *option, const Results *results)
+{
+    BaselineOption own = *option;
+    own.sensitivity = thresholds_of(results);
+    baseline_option_read_sensitivity(&own, NULL);
+    return own.sensitivity;
+}
+
 Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new)
 {
-    option->sensitivity = thresholds_of(new);
-    baseline_option_read_sensitivity(option, NULL);
-    return comparison_make(old, new, &option->sensitivity);
+    Sensitivity sensitivity = baseline_option_thresholds(option, new);
+    return comparison_make(old, new, &sensitivity);
 }
 
 bool baseline_option_load(BaselineOption *option, const char *out, GError **error)
 {
+    if (!option->folder && option->with_history)
+        return baseline_option_read_sensitivity(option, error);
     if (!option->folder)
         return !(option->min_effect || option->floor) ||
                fail_at(error, (Position){ option->floor ? "--floor" : "--min-effect" },
-                       "it has no effect without --baseline");
+                       "it has no effect without --baseline or --history");
     if (!baseline_option_read_sensitivity(option, error))
         return false;
     if (path_is_same(out, option->folder))

@@ -9,6 +9,7 @@ typedef struct {
     GOptionEntry folder_option[2];
     char *min_effect, *floor, *folder;
 
+    bool with_history; /* which goes by the same thresholds */
     Sensitivity sensitivity;
     Results *results; /* NULL without --baseline */
 } BaselineOption;
@@ -22,6 +23,9 @@ bool baseline_option_read_sensitivity(BaselineOption *option, GError **error);
 /* For a finished run, once the options have been read. Where they are silent, the thresholds are
  * those that `new` was judged with. The caller owns the comparison. */
 Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new);
+
+/* Those thresholds themselves. */
+Sensitivity baseline_option_thresholds(const BaselineOption *option, const Results *results);
 
 /* For `run`: reads all the options, and loads the baseline of a run into `out`. */
 bool baseline_option_load(BaselineOption *option, const char *out, GError **error);

@@ -27,6 +27,7 @@ static const struct {
     { "bisect", command_bisect, "find the first commit at which a cell fails, or is slower" },
     { "report", command_report, "make the reports from the journals of earlier runs" },
     { "compare", command_compare, "say what changed between two runs" },
+    { "history", command_history, "say since when each cell is red, and how flaky it is" },
     { "qualify", command_qualify, "decide on a release, and write its support matrix" },
     { "import", command_import, "print a suite for the tests of a CTest or Meson build" },
     { "lease", command_lease, "run any program while holding a device's lease" },

@@ -9,6 +9,7 @@
 #include "results/shard_merge.h"
 #include "runner/commands/baseline_option.h"
 #include "runner/commands/commands.h"
+#include "runner/commands/history_option.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,7 +52,8 @@ typedef struct {
 typedef struct {
     char *out, *baseline_dir;
     LIST_OF(Export) exports;
-    char **dirs, **history_dirs;
+    char **dirs;
+    HistoryOption past;
 
     const char *target;
     bool in_place;
@@ -66,7 +68,7 @@ static void report_command_clear(ReportCommand *command)
     g_clear_pointer(&command->baseline, results_free);
     g_clear_pointer(&command->history, g_ptr_array_unref);
     g_clear_pointer(&command->sources, g_ptr_array_unref);
-    g_strfreev(command->history_dirs);
+    history_option_clear(&command->past);
     g_strfreev(command->dirs);
     FOR_EACH (export, command->exports)
         g_free(export->path);
@@ -83,9 +85,8 @@ static char **parse_line(ReportCommand *command, char **argv)
           "Write here (default, for one run: its own folder)", "DIR" },
         { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &command->baseline_dir,
           "Show in the page and the Markdown what has changed since this run", "DIR" },
-        { "history", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->history_dirs,
-          "Plot the trend from this earlier run, or from the runs in this folder; may be repeated",
-          "DIR" },
+        command->past.options[0],
+        command->past.options[1],
         { NULL },
     };
     for (const FormatRow *row = format_table; row->format; row++)
@@ -144,6 +145,7 @@ static bool check_not_overwritten(const ReportCommand *command, const Results *e
 
 static bool load_earlier_runs(ReportCommand *command, GError **error)
 {
+    command->thresholds.with_history = command->past.folder != NULL;
     if (command->baseline_dir ? !baseline_option_read_sensitivity(&command->thresholds, error)
                               : !baseline_option_load(&command->thresholds, command->target, error))
         return false;
@@ -152,7 +154,7 @@ static bool load_earlier_runs(ReportCommand *command, GError **error)
         g_prefix_error(error, "--baseline: ");
         return false;
     }
-    command->history = runs_load_history(command->history_dirs, command->sources->pdata[0], error);
+    command->history = runs_load_history(command->past.runs, command->sources->pdata[0], error);
     if (!command->history) {
         g_prefix_error(error, "--history: ");
         return false;
@@ -257,6 +259,7 @@ int command_report(char **argv)
 {
     g_auto(ReportCommand) command = { 0 };
     baseline_option_init(&command.thresholds);
+    history_option_init(&command.past);
     command.dirs = parse_line(&command, argv);
     if (!command.dirs)
         return STATUS_USAGE;
@@ -264,7 +267,9 @@ int command_report(char **argv)
     FOR_EACH (export, command.exports)
         if (export->path && !check_export(export, &error))
             return command_fail(STATUS_USAGE, error);
-    if (!load_sources(&command, &error) || !load_earlier_runs(&command, &error))
+    if (!load_sources(&command, &error) ||
+        !history_option_read(&command.past, command.target, true, &error) ||
+        !load_earlier_runs(&command, &error))
         return command_fail(STATUS_USAGE, error);
     g_autoptr(Journal) journal = output_folder_open(command.target, &error);
     if (!journal ||
@@ -272,5 +277,9 @@ int command_report(char **argv)
                                !output_folder_clear(command.target, journal, &error) ||
                                !merge_into(command.sources, journal, command.target, &error))))
         return command_fail(output_folder_status(error), error);
-    return write_reports(&command);
+    bool judged =
+        !command.past.folder || history_option_judge(&command.past, command.target, journal,
+                                                     &command.thresholds, false, &error);
+    int status = write_reports(&command);
+    return judged ? status : command_fail(STATUS_INCOMPLETE, error);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     Selection selection;
     BaselineOption baseline;
+    HistoryOption history;
     char *out;
     char *jobs;
     char *retries;
@@ -33,6 +34,7 @@ static void run_command_clear(RunCommand *run)
 {
     selection_clear(&run->selection);
     baseline_option_clear(&run->baseline);
+    history_option_clear(&run->history);
     g_clear_pointer(&run->inner_command, inner_command_free);
     g_free(run->plan_for_cores);
     g_free(run->again);
@@ -96,10 +98,13 @@ static char **parse_line(RunCommand *run, char **argv)
         { PLAN_OPTION, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &run->plan_for_cores },
         { NULL },
     };
-    const GOptionEntry *const lists[] = {
-        run->selection.suite_options, run->selection.cell_options,       options,
-        run->baseline.folder_option,  run->baseline.sensitivity_options, NULL
-    };
+    const GOptionEntry *const lists[] = { run->selection.suite_options,
+                                          run->selection.cell_options,
+                                          options,
+                                          run->history.options,
+                                          run->baseline.folder_option,
+                                          run->baseline.sensitivity_options,
+                                          NULL };
     char **operands = command_parse_line(
         argv,
         &(Syntax){ "[SUITE]", "Runs a suite, and writes junit.xml, results.json and report.html.",
@@ -206,6 +211,7 @@ static bool read_options(RunCommand *run, RunRequest *request, GError **error)
     else if (run->core_budget && !scalar_parse_bytes(run->core_budget, &request->core_file_budget))
         return fail_at(error, (Position){ "--core-budget" },
                        "expected 0 or a size such as 500MiB, found '%s'", run->core_budget);
+    run->baseline.with_history = run->history.dirs != NULL;
     if (!command_read_jobs(run->jobs, &request->jobs, error) ||
         !command_read_count(run->retries, "--retries", "a number", 0, MOST_RETRIES,
                             &request->repetition.retries, error) ||
@@ -214,9 +220,12 @@ static bool read_options(RunCommand *run, RunRequest *request, GError **error)
         !command_read_count(run->plan_for_cores, "--" PLAN_OPTION, "a number", 1, G_MAXINT,
                             &request->plan_for_cores, error) ||
         !read_level(run, error) || !read_labels(run, error) ||
-        !baseline_option_load(&run->baseline, request->out, error))
+        !baseline_option_load(&run->baseline, request->out, error) ||
+        !history_option_read(&run->history, request->out, false, error))
         return false;
     request->labels = run->labels;
+    request->history = run->history.folder ? &run->history : NULL;
+    request->thresholds = &run->baseline;
     request->baseline = run->baseline.results ? &run->baseline : NULL;
     return true;
 }
@@ -227,6 +236,7 @@ int command_run(char **argv)
     selection_init(&run.selection);
     run.selection.takes_patterns = true;
     baseline_option_init(&run.baseline);
+    history_option_init(&run.history);
     g_auto(GStrv) operands = parse_line(&run, argv);
     g_autoptr(GError) error = NULL;
     RunRequest request;

@@ -422,6 +422,9 @@ static int execute(SuiteRun *run)
                                                          checkout_of(run->selection), run->header);
     if (amend)
         journal_add(run->journal, "amend", amend);
+    if (request->history && !recorder.failure)
+        history_option_judge(request->history, request->out, run->journal, request->thresholds,
+                             signal != 0, &recorder.failure);
     g_autoptr(Json) end = json_pack(
         "{so si so}", "seconds", json_new_seconds(clock_seconds() - request->began), "signal",
         signal, "error", json_new_text(recorder.failure ? recorder.failure->message : NULL));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/commands/baseline_option.h"
+#include "runner/commands/history_option.h"
 #include "runner/commands/selection.h"
 #include "runner/plan/cell_run.h"
 #include "runner/run/attempts.h"
@@ -20,7 +21,9 @@ typedef struct {
     const char *again; /* the command line with --failed, to suggest; may be NULL */
     bool audits_gates;
     Repetition repetition;
-    const BaselineOption *baseline; /* may be NULL */
+    const BaselineOption *baseline;   /* may be NULL */
+    const HistoryOption *history;     /* may be NULL */
+    const BaselineOption *thresholds; /* for the history */
     guint64 core_file_budget;
     double began;
     const CellHooks *hooks;     /* may be NULL */

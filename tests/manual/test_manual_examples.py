@@ -24,6 +24,8 @@ NOT_RUN = {
     "containers.md#containers 1": "needs a site's images",
     "containers.md#containers 2": "needs a site's images",
     "containers.md#recipes 1": "needs a registry",
+    "history.md#history 1": "needs five nights; test_release_history.py runs it",
+    "history.md#the-whole-history 1": "needs five nights; test_release_history.py runs it",
     "hosts.md#several-hosts 1": "would log in to the hosts that it names",
     "slurm.md#the-site-file 1": "needs a site's cluster",
     "slurm.md#from-a-login-node 1": "needs a site's cluster",

@@ -81,7 +81,7 @@ def test_markdown_renders_what_was_printed_as_text(exported):
         (["--csv", "absent/a.csv"], 3, "cannot write absent/a.csv"),
         (["--csv", "/dev/full"], 3, "No space left"),
         (["--baseline", "absent"], 2, "--baseline: absent is not the output folder of a run"),
-        (["--history", "absent"], 2, "--history: absent is not the output folder of a run"),
+        (["--history", "old/journal.jsonl"], 2, "--history: cannot read old/journal.jsonl/v1"),
         (["--history", "other"], 2, "other holds no run of the suite 'one'"),
         (["--history", "old", "--out", "old"], 2, "old holds the run old"),
         (["--baseline", "old", "--out", "old"], 2, "old holds the run old"),

@@ -1,0 +1,307 @@
+#include "reports/history/course.h"
+
+#include "results/past.h"
+
+#include <math.h>
+
+/* More red runs in a row than this are a breakage, however they end. */
+enum { LONGEST_FLAKE = 3 };
+
+/* A failure is put down to a known flake only if that would explain it this often. */
+static const double least_chance = 0.05;
+
+/* A run that executed the cell. */
+typedef struct {
+    Sighting seen;
+    bool flaky;
+} Step;
+typedef LIST_OF(Step) Steps;
+
+bool sighting_is_executed(const Sighting *sighting)
+{
+    Verdict verdict = past_letter_verdict(sighting->letter);
+    return verdict != VERDICT_SKIP && verdict != VERDICT_NOT_RUN;
+}
+
+Json *sighting_details(const Sighting *sighting)
+{
+    return sighting->details ? json_loads(sighting->details, 0, NULL) : NULL;
+}
+
+void past_free(Past *past)
+{
+    fields_clear(&past_type, past);
+    g_free(past);
+}
+
+static bool is_red(const Step *step)
+{
+    return verdict_is_red(past_letter_verdict(step->seen.letter));
+}
+
+static bool is_green(const Step *step)
+{
+    Verdict verdict = past_letter_verdict(step->seen.letter);
+    return verdict == VERDICT_PASS || verdict == VERDICT_FLAKY;
+}
+
+static bool same_code(const Step *one, const Step *other)
+{
+    const RunRecord *a = one->seen.run, *b = other->seen.run;
+    return *a->commit && g_str_equal(a->commit, b->commit) && !a->dirty && !b->dirty;
+}
+
+static bool same_versions(const Step *one, const Step *other)
+{
+    return one->seen.versions == other->seen.versions ||
+           json_equal(one->seen.versions, other->seen.versions);
+}
+
+static bool same_way(const Step *one, const Step *other)
+{
+    return g_str_equal(one->seen.signature, other->seen.signature);
+}
+
+/* `--failed` is a retry of its run, unless the code was mended in between. */
+static bool take_as_retry(Step *retry, const Step *first)
+{
+    if (retry->seen.run->first_at != first->seen.run->first_at || !is_red(first))
+        return false;
+    if (is_red(retry)) {
+        retry->seen.run = first->seen.run;
+    } else if (is_green(retry) && same_code(retry, first) && same_versions(retry, first)) {
+        retry->flaky = true;
+        retry->seen.signature = first->seen.signature;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static Steps steps_of(const Sightings *sightings)
+{
+    Steps steps = { 0 };
+    FOR_EACH (seen, *sightings) {
+        Step step = { *seen, seen->intermittent || seen->letter == past_letter(VERDICT_FLAKY) };
+        if (sighting_is_executed(seen) &&
+            !(steps.len > 0 && take_as_retry(&steps.items[steps.len - 1], &step)))
+            *LIST_ADD(steps) = step;
+    }
+    return steps;
+}
+
+/* Where the red runs in a row that begin at `from` end. */
+static size_t end_of_red(const Steps *steps, size_t from)
+{
+    while (from < steps->len && is_red(&steps->items[from]))
+        from++;
+    return from;
+}
+
+/* Flakes */
+
+/* A few red runs that went away again, and that no change of a version explains. */
+typedef struct {
+    size_t from, end;
+} Spell;
+typedef LIST_OF(Spell) Spells;
+
+static bool versions_changed(const Steps *steps, size_t newer)
+{
+    return newer + 1 < steps->len && !same_versions(&steps->items[newer], &steps->items[newer + 1]);
+}
+
+static Spells spells_of(const Steps *steps)
+{
+    Spells spells = { 0 };
+    for (size_t from = 1; from < steps->len; from++) {
+        if (!is_green(&steps->items[from - 1]))
+            continue;
+        size_t end = end_of_red(steps, from);
+        if (end > from && end - from <= LONGEST_FLAKE && !versions_changed(steps, from - 1) &&
+            !versions_changed(steps, end - 1))
+            *LIST_ADD(spells) = (Spell){ from, end };
+    }
+    return spells;
+}
+
+static bool passed_with_same_code(const Steps *steps, const Spell *spell)
+{
+    const Step *newest = &steps->items[spell->from], *oldest = &steps->items[spell->end - 1];
+    return same_code(newest, newest - 1) ||
+           (spell->end < steps->len && is_green(oldest + 1) && same_code(oldest, oldest + 1));
+}
+
+static void mark_flaky(Steps *steps, const Spell *spell)
+{
+    for (size_t i = spell->from; i < spell->end; i++)
+        steps->items[i].flaky = true;
+}
+
+static void mark_past_flakes(Steps *steps)
+{
+    Spells spells = spells_of(steps);
+    FOR_EACH (spell, spells) {
+        if (passed_with_same_code(steps, spell))
+            mark_flaky(steps, spell);
+        const Step *step = &steps->items[spell->from];
+        for (const Spell *older = spell + 1; older < spells.items + spells.len; older++) {
+            const Step *other = &steps->items[older->from];
+            if (other->seen.age >= step->seen.age + RECENT_RUNS)
+                break;
+            if (same_way(step, other)) {
+                mark_flaky(steps, spell);
+                mark_flaky(steps, older);
+            }
+        }
+    }
+    g_free(spells.items);
+}
+
+/* Of the `red` runs that lead. A flaky test can also break, and that must not be played down. */
+static bool is_known_flake(const Steps *steps, size_t red)
+{
+    size_t recent = MIN(steps->len, RECENT_RUNS), alike = 0;
+    if (red > LONGEST_FLAKE || versions_changed(steps, red - 1))
+        return false;
+    for (size_t i = red; i < recent; i++)
+        alike += steps->items[i].flaky && same_way(&steps->items[i], &steps->items[0]);
+    return alike >= 2 && pow((double)alike / (double)(recent - red), (double)red) >= least_chance;
+}
+
+/* Telling */
+
+static PastRun *run_of(const Step *step)
+{
+    const RunRecord *run = step->seen.run;
+    PastRun *told = g_new(PastRun, 1);
+    *told = (PastRun){ *run->commit ? g_strdup(run->commit) : NULL, g_strdup(run->started),
+                       run->dirty };
+    return told;
+}
+
+static void tell_changes(Past *past, const Step *before, const Step *after)
+{
+    past->same_code = same_code(before, after);
+    Json *versions = (Json *)after->seen.versions, *unused;
+    const char *fact;
+    json_object_foreach (versions, fact, unused) {
+        const char *old = json_get_text(before->seen.versions, fact);
+        const char *new = json_get_text(versions, fact);
+        if (*old && !g_str_equal(old, new))
+            texts_add_printf(&past->changes, "%s went from %s to %s", fact, old, new);
+    }
+}
+
+static void tell_red(Past *past, Steps *steps, size_t red)
+{
+    const Step *now = &steps->items[0];
+    if (is_known_flake(steps, red))
+        mark_flaky(steps, &(Spell){ 0, red });
+    past->kind = now->flaky ? PAST_FLAKY : red == 1 ? PAST_NEW : PAST_FAILING;
+    past->red_runs = (int)red;
+    past->red_since = run_of(&steps->items[red - 1]);
+    size_t alike = 1;
+    while (alike < red && same_way(now, now + alike))
+        alike++;
+    if (alike < red)
+        past->this_way_since = run_of(now + alike - 1);
+    if (red < steps->len)
+        tell_changes(past, now + red, now + red - 1);
+}
+
+static void tell_kind(Past *past, Steps *steps)
+{
+    const Step *now = &steps->items[0];
+    size_t red = end_of_red(steps, 0), before = end_of_red(steps, 1);
+    if (red > 0) {
+        tell_red(past, steps, red);
+    } else if (now->flaky) {
+        past->kind = PAST_FLAKY;
+    } else if (is_green(now) && before > 1 && !now[1].flaky) {
+        past->kind = PAST_FIXED;
+        past->red_runs = (int)before - 1;
+        past->red_since = run_of(now + before - 1);
+    }
+    for (size_t i = 1; i < steps->len && !is_green(now) && !past->last_green; i++)
+        if (is_green(now + i))
+            past->last_green = run_of(now + i);
+}
+
+static Past *tell(const Sightings *sightings, guint *all_flaky)
+{
+    Past *past = g_new0(Past, 1);
+    size_t shown = MIN(sightings->len, STRIP_RUNS);
+    past->verdicts = g_malloc0(shown + 1);
+    for (size_t i = 0; i < shown; i++)
+        past->verdicts[shown - 1 - i] = sightings->items[i].letter;
+
+    Steps steps = steps_of(sightings);
+    mark_past_flakes(&steps);
+    if (steps.len > 0 && sighting_is_executed(&sightings->items[0]))
+        tell_kind(past, &steps);
+    FOR_EACH (step, steps) {
+        bool recent = step - steps.items < RECENT_RUNS && step->seen.age <= RECENT_RUNS;
+        past->recent_runs += recent;
+        past->flaky_runs += recent && step->flaky;
+        if (all_flaky)
+            *all_flaky += step->flaky;
+    }
+    g_free(steps.items);
+    return past;
+}
+
+/* A test that is not listed did not fail, if its program got to its end. */
+static char letter_of_test(const Sighting *seen, const Json *details, const char *name)
+{
+    const char *listed = json_get_text(json_object_get(details, "tests"), name);
+    if (*listed || !sighting_is_executed(seen))
+        return *(*listed ? listed : &seen->letter);
+    bool ended = is_green(&(Step){ *seen }) || seen->letter == PAST_LETTER_SLOWER ||
+                 json_is_true(json_object_get(details, "all_tests"));
+    return past_letter(ended ? VERDICT_PASS : VERDICT_NOT_RUN);
+}
+
+static void tell_tests(Past *past, const Sightings *of_cell)
+{
+    g_autoptr(Json) now = sighting_details(&of_cell->items[0]);
+    Json *tests = json_object_get(now, "tests"), *unused;
+    if (json_object_size(tests) == 0)
+        return;
+    g_autoptr(Json) details = json_array();
+    Sightings of_test = { 0 };
+    FOR_EACH (seen, *of_cell) {
+        bool again = of_test.len > 0 && seen->details == seen[-1].details;
+        Json *own =
+            again ? json_incref(json_array_get(details, of_test.len - 1)) : sighting_details(seen);
+        json_array_append_new(details, own ? own : json_null());
+        *LIST_ADD(of_test) = (Sighting){ seen->run, .age = seen->age, "", seen->versions };
+    }
+    const char *name;
+    json_object_foreach (tests, name, unused) {
+        if (*json_get_text(tests, name) == past_letter(VERDICT_XFAIL))
+            continue;
+        for (size_t i = 0; i < of_test.len; i++) {
+            Sighting *seen = &of_test.items[i];
+            seen->letter = letter_of_test(&of_cell->items[i], json_array_get(details, i), name);
+            seen->intermittent = of_cell->items[i].intermittent && is_red(&(Step){ *seen });
+        }
+        *LIST_ADD(past->tests) = (PastTest){ g_strdup(name), tell(&of_test, NULL) };
+    }
+    g_free(of_test.items);
+}
+
+Past *course_tell(const Sightings *sightings, guint *all_flaky)
+{
+    if (all_flaky)
+        *all_flaky = 0;
+    Past *past = tell(sightings, all_flaky);
+    for (size_t i = MIN(sightings->len, STRIP_RUNS); i-- > 0;) {
+        const RunRecord *run = sightings->items[i].run;
+        texts_add_printf(&past->commits, "%.*s%s", COMMIT_DIGITS, run->commit,
+                         run->dirty ? "+" : "");
+        texts_add_printf(&past->days, "%.10s", run->started);
+    }
+    tell_tests(past, sightings);
+    return past;
+}

@@ -1,0 +1,44 @@
+/* From what became of a cell in each run to what is said of it. Pure. docs/history.md has the
+ * rules. */
+#pragma once
+
+#include "results/cell_result.h"
+
+/* How many runs a flake rate looks at, and a strip shows. */
+enum { RECENT_RUNS = 30, STRIP_RUNS = 16 };
+
+/* A run as the history keeps it. Each shard is one, and so is each `--failed`. */
+typedef struct {
+    double at;           /* in Unix time */
+    double first_at;     /* the same, or for `--failed` that of the run that it carries on */
+    const char *started; /* `at` as in a run's header */
+    const char *commit;  /* or "" */
+    bool dirty;
+    bool whole; /* no option left cells out */
+} RunRecord;
+
+/* A cell in one run. It owns nothing. */
+typedef struct {
+    const RunRecord *run;
+    char letter;           /* as from past_letter */
+    bool intermittent;     /* it is red, but some of its repeats passed */
+    guint age;             /* how many later runs executed the cell */
+    const char *signature; /* or "" */
+    const Json *versions;  /* fact to text */
+    const char *details;   /* a JSON object, as record.c writes it; or NULL */
+} Sighting;
+
+/* The newest first. Beyond the recent runs, a stretch of passes need have only its two ends. */
+typedef LIST_OF(Sighting) Sightings;
+
+/* Neither skipped nor left unrun. */
+bool sighting_is_executed(const Sighting *sighting);
+/* Its details, or NULL. The caller owns them. */
+Json *sighting_details(const Sighting *sighting);
+
+/* What is said of the first sighting, of which there must be one, and of its failing tests.
+ * `all_flaky`, unless it is NULL, gets the number of flaky runs among all. The caller frees the
+ * result. */
+Past *course_tell(const Sightings *sightings, guint *all_flaky);
+void past_free(Past *past);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Past, past_free)

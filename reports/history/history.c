@@ -1,0 +1,302 @@
+#include "reports/history/history.h"
+
+#include "base/strv.h"
+#include "reports/compare/baseline.h"
+#include "reports/compare/timing_table.h"
+#include "reports/compare/timings.h"
+#include "reports/history/record.h"
+#include "reports/history/slowdowns.h"
+#include "reports/history/store.h"
+
+#include <math.h>
+
+enum { RUNS_READ_IN_HASTE = 100 };
+
+/* What the folder has of one agent. */
+typedef struct {
+    Series *series;
+    References *references;
+} Track;
+
+/* One of the run's cells. All is NULL if it came to no result. */
+typedef struct {
+    Record *record;
+    Track *track;
+    CellSeries *cell;
+    const Json *reference; /* that it was compared with */
+    Json *rows;
+    size_t end_of_rows; /* in the table */
+} Judged;
+
+typedef struct {
+    const HistoryRequest *request;
+    const Results *results;
+    Records records;
+    GPtrArray *tracks;
+    Judged *cells; /* for each entry */
+} Judgement;
+
+static void track_free(void *data)
+{
+    Track *track = data;
+    g_clear_pointer(&track->references, references_free);
+    series_free(track->series);
+    g_free(track);
+}
+
+static void judgement_clear(Judgement *judgement)
+{
+    for (guint i = 0; i < judgement->results->entries->len; i++)
+        json_decref(judgement->cells[i].rows);
+    g_free(judgement->cells);
+    g_ptr_array_unref(judgement->tracks);
+    records_clear(&judgement->records);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Judgement, judgement_clear)
+
+static CellResult *result_at(const Judgement *judgement, guint index)
+{
+    return results_cell(judgement->results, judgement->results->entries->pdata[index]);
+}
+
+/* Reading */
+
+static Track *track_of(Judgement *judgement, const Record *record)
+{
+    for (guint i = 0; i < judgement->tracks->len; i++)
+        if (g_str_equal(((Track *)judgement->tracks->pdata[i])->series->name, record->series))
+            return judgement->tracks->pdata[i];
+    Track *track = g_new(Track, 1);
+    *track = (Track){ series_new(record->series) };
+    g_ptr_array_add(judgement->tracks, track);
+    return track;
+}
+
+static bool place_cell(Judgement *judgement, guint index, GError **error)
+{
+    const Entry *entry = judgement->results->entries->pdata[index];
+    g_autoptr(CellResult) result = result_at(judgement, index);
+    Record *record = records_find(&judgement->records, entry->run, result);
+    if (result->verdict == VERDICT_NOT_RUN || result->cause == CAUSE_INTERRUPTED) {
+        json_object_set_new(record->head, "whole", json_false());
+        return true;
+    }
+    Track *track = track_of(judgement, record);
+    CellSeries *cell = series_cell(track->series, entry->id);
+    if (isfinite(cell->before)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "several of the runs have the cell %s, and the history cannot tell them apart; "
+                    "give each a label agent=NAME of its own",
+                    entry->id);
+        return false;
+    }
+    cell->before = record->run.at;
+    judgement->cells[index] = (Judged){ record, track, cell };
+    return true;
+}
+
+static bool read_folder(Judgement *judgement, GError **error)
+{
+    const HistoryRequest *request = judgement->request;
+    for (guint i = 0; i < judgement->results->entries->len; i++)
+        if (!place_cell(judgement, i, error))
+            return false;
+    for (guint i = 0; i < judgement->tracks->len; i++) {
+        Track *track = judgement->tracks->pdata[i];
+        track->references = references_read(request->dir, track->series->name, error);
+        if (!track->references ||
+            !series_read(track->series, request->dir,
+                         request->in_haste ? RUNS_READ_IN_HASTE : G_MAXUINT, false, error))
+            return false;
+        references_apply_accepted(track->references, track->series);
+    }
+    return true;
+}
+
+/* Timings */
+
+static bool failed_against_other_baseline(const CellResult *result)
+{
+    return result->baseline && result->baseline->own_verdict && !result->baseline->from_history;
+}
+
+static void add_to_table(const Judgement *judgement, guint index, TimingTable *table)
+{
+    Judged *judged = &judgement->cells[index];
+    const Entry *entry = judgement->results->entries->pdata[index];
+    if (!judged->track || !references_have(judged->track->references, entry->id))
+        return;
+    g_autoptr(CellResult) result = result_at(judgement, index);
+    if (!timings_are_valid(result) || failed_against_other_baseline(result) ||
+        !(result->samples || slowdowns_are_open(&judged->cell->sightings)))
+        return;
+    g_autoptr(Json) own = reference_new(result, &judged->record->run);
+    const Json *reference = references_find(judged->track->references, own);
+    /* A run that is reported again may be the reference itself, or older. */
+    if (!reference || json_get_number(reference, "at") >= judged->record->run.at)
+        return;
+    g_autoptr(CellResult) old = cell_result_from_json(reference);
+    baseline_restore(result);
+    timing_table_add(table, old, result);
+    judged->reference = reference;
+    judged->end_of_rows = timing_table_length(table);
+}
+
+static Json *compare_timings(const Judgement *judgement)
+{
+    guint count = judgement->results->entries->len;
+    g_autoptr(TimingTable) table = timing_table_new();
+    for (guint i = 0; i < count; i++)
+        add_to_table(judgement, i, table);
+    Json *comparison = json_object();
+    timing_table_judge(table, &judgement->request->sensitivity, comparison);
+    size_t next = 0;
+    for (Judged *judged = judgement->cells; judged < judgement->cells + count; judged++) {
+        if (!judged->reference)
+            continue;
+        judged->rows = json_array();
+        for (; next < judged->end_of_rows; next++)
+            json_array_append(judged->rows,
+                              json_array_get(json_object_get(comparison, "timings"), next));
+        slowdowns_keep_open(&judged->cell->sightings, judged->rows,
+                            json_object_get(comparison, "slowdowns"));
+    }
+    return comparison;
+}
+
+static char *spell_accept(const char *dir, const CellResult *result)
+{
+    GString *line = g_string_new("rankgrid history ");
+    g_autofree char *operand = g_strconcat(dir[0] == '-' ? "./" : "", dir, NULL);
+    shell_append_word(line, operand);
+    g_string_append(line, " --accept -k ");
+    shell_append_word(line, result->id);
+    return g_string_free(line, FALSE);
+}
+
+/* Returns whether the result has changed. */
+static bool hold_against_reference(const Judgement *judgement, const Judged *judged,
+                                   CellResult *result)
+{
+    BaselineResult *baseline = result->baseline;
+    if (!judged->reference) {
+        bool accepted =
+            baseline && baseline->from_history && baseline->own_verdict &&
+            references_accepted_at(judged->track->references, result->id) >= judged->record->run.at;
+        if (accepted)
+            baseline_drop(result);
+        return accepted;
+    }
+    g_autofree char *accept = spell_accept(judgement->request->dir, result);
+    g_autoptr(CellResult) held =
+        baseline && !baseline->from_history ? cell_result_copy(result) : NULL;
+    /* The rows of a --baseline that the user named give way only to a slowdown. */
+    if (held) {
+        baseline_hold(held, judged->reference, judged->rows, accept);
+        if (!held->baseline->own_verdict)
+            return false;
+    }
+    baseline_hold(result, judged->reference, judged->rows, accept);
+    return true;
+}
+
+static void move_reference(const Judged *judged, const CellResult *result)
+{
+    if (!result->samples || !timings_are_valid(result) || verdict_is_red(result->verdict))
+        return;
+    g_autoptr(Json) own = reference_new(result, &judged->record->run);
+    const Json *old = references_find(judged->track->references, own);
+    Json *next = old == judged->reference
+                     ? slowdowns_next_reference(old, own, judged->rows, &judged->cell->sightings)
+                     : NULL;
+    if (next)
+        references_set(judged->track->references, next);
+}
+
+/* Writing */
+
+static void judge_cell(const Judgement *judgement, guint index, Journal *journal)
+{
+    const Judged *judged = &judgement->cells[index];
+    g_autoptr(CellResult) result = result_at(judgement, index);
+    bool has_changed = hold_against_reference(judgement, judged, result);
+    move_reference(judged, result);
+    g_autoptr(Json) details = slowdowns_details(result, &judged->record->run);
+    series_cell_lead(judged->cell, record_add(judged->record, result, details));
+
+    g_autoptr(Past) before = result->past;
+    result->past = course_tell(&judged->cell->sightings, NULL);
+    if (has_changed) {
+        journal_add_result(journal, result);
+        return;
+    }
+    g_autoptr(Json) old = before ? fields_write(&past_type, before) : NULL;
+    g_autoptr(Json) event =
+        json_pack("{ss so}", "id", result->id, "past", fields_write(&past_type, result->past));
+    if (!json_equal(old, json_object_get(event, "past")))
+        journal_add(journal, "past", event);
+}
+
+void history_turn_to(Journal *journal, guint run)
+{
+    g_autoptr(Json) about = json_pack("{si}", "run", run);
+    journal_add(journal, "about", about);
+}
+
+static void turn_to(const Results *results, const Run *run, Journal *journal)
+{
+    guint number = 0;
+    g_ptr_array_find(results->runs, run, &number);
+    history_turn_to(journal, number);
+}
+
+static void judge_cells(const Judgement *judgement, Journal *journal)
+{
+    const Results *results = judgement->results;
+    const Run *last = results->runs->pdata[results->runs->len - 1], *run = last;
+    for (guint i = 0; i < results->entries->len; i++) {
+        const Entry *entry = results->entries->pdata[i];
+        if (!judgement->cells[i].record)
+            continue;
+        if (entry->run != run)
+            turn_to(results, run = entry->run, journal);
+        judge_cell(judgement, i, journal);
+    }
+    if (run != last)
+        turn_to(results, last, journal);
+}
+
+static bool add_to_folder(const Judgement *judgement, GError **error)
+{
+    const HistoryRequest *request = judgement->request;
+    for (guint i = 0; i < judgement->records.all->len; i++) {
+        const Record *record = judgement->records.all->pdata[i];
+        if (record->lines->len == 0 ||
+            (record->superseded && store_has(request->dir, record->name)))
+            continue;
+        g_autoptr(GString) text = record_text(record);
+        if (!store_write(request->dir, record->name, text, error))
+            return false;
+    }
+    for (guint i = 0; i < judgement->tracks->len; i++) {
+        const Track *track = judgement->tracks->pdata[i];
+        if (!references_write(track->references, request->in_haste ? NULL : track->series, error))
+            return false;
+    }
+    store_prune(request->dir, &store_bounds);
+    return true;
+}
+
+Json *history_judge(const HistoryRequest *request, const Results *results, Journal *journal,
+                    GError **error)
+{
+    g_auto(Judgement) judgement = { request, results, records_new(),
+                                    g_ptr_array_new_with_free_func(track_free),
+                                    g_new0(Judged, results->entries->len) };
+    if (!read_folder(&judgement, error))
+        return NULL;
+    g_autoptr(Json) comparison = compare_timings(&judgement);
+    judge_cells(&judgement, journal);
+    return request->read_only || add_to_folder(&judgement, error) ? g_steal_pointer(&comparison)
+                                                                  : NULL;
+}

@@ -1,0 +1,4 @@
+reports_sources += files(
+  'course.c', 'history.c', 'overview.c', 'overview_text.c', 'record.c', 'references.c', 'series.c',
+  'slowdowns.c', 'store.c')
+unit_tests += {'reports/history': ['course', 'slowdowns', 'store']}

@@ -1,0 +1,42 @@
+/* The runs of one suite on one agent, read from a history folder and sorted by cell. */
+#pragma once
+
+#include "reports/history/course.h"
+
+/* The timings of a run in which the cell's program passed. */
+typedef struct {
+    double seconds;
+    const char *metrics; /* as from reference_metrics, in JSON; or NULL */
+} Timed;
+
+typedef struct {
+    const char *id;
+    double before;        /* runs from this time on are passed over */
+    Sightings sightings;  /* the newest first */
+    guint runs;           /* that executed it */
+    double counted_at;    /* the `first_at` of the oldest of those */
+    LIST_OF(Timed) timed; /* of the recent runs, the newest first, if they are asked for */
+} CellSeries;
+
+typedef struct {
+    char *name;                /* as from store_series */
+    const char *suite, *agent; /* NULL until a run has been read */
+    GPtrArray *runs;           /* RunRecord, the newest first */
+    GPtrArray *cells;          /* CellSeries */
+    GHashTable *by_id;
+    GStringChunk *texts;
+    Json *heads;
+} Series;
+
+Series *series_new(const char *name);
+void series_free(Series *series);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Series, series_free)
+
+/* It is made if need be. */
+CellSeries *series_cell(Series *series, const char *id);
+
+/* Reads the newest `most` runs. A file that is damaged is passed over with a warning. */
+bool series_read(Series *series, const char *dir, guint most, bool with_timings, GError **error);
+
+/* Puts a sighting before all that were read. */
+void series_cell_lead(CellSeries *cell, Sighting sighting);

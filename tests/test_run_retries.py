@@ -67,6 +67,7 @@ def test_repeats_give_a_rate_and_medians(project):
         {"runs": 5, "failed": 2, "rate": 0.4, "low": 0.1176, "high": 0.7693}, abs=1e-4
     )
     assert "failed 2 of 5 runs" in often["message"]
+    assert "2 of 5    11% to  77%  often\n    0 of 5     0% to  44%  never\n" in run.stdout
     assert run.output(often) == "attempt 2\n"
     assert [run.output(other) for other in often["history"]] == ["attempt 4\n"]
     assert (never["verdict"], never["metrics"]) == ("pass", {"n": 3})

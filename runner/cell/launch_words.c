@@ -131,7 +131,8 @@ bool launch_words(const CellRun *run, const SuiteOptions *suite, const char *scr
         stack->family->keep_device_buffers(rank_devices_are_hidden_from_peers(run), settings);
     if (backend && backend->scheduler) {
         g_ptr_array_set_size(words, 0);
-        if (!backend->launch(&remote, scratch, words, settings, error))
+        if (!backend->launch(&remote, scratch, words, settings, error) ||
+            !suite_options_fit_step(suite, backend->scheduler->variable_prefix, words, error))
             return false;
         suite_options_report_overridden(suite, run, words, words->len, settings);
         add_copies(words, suite->arguments);

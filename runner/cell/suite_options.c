@@ -3,6 +3,8 @@
 #include "base/strv.h"
 #include "runner/stacks/layout.h"
 
+#include <string.h>
+
 static void add_variables(const Environment *environment, const GPtrArray *env, GPtrArray *to)
 {
     for (guint i = 0; i < env->len; i++) {
@@ -13,12 +15,12 @@ static void add_variables(const Environment *environment, const GPtrArray *env, 
     }
 }
 
-static bool add_tuning(const Environment *environment, const Tuning *tuning, GPtrArray *arguments,
-                       GPtrArray *variables, GError **error)
+static bool add_tuning(const Environment *environment, const Tuning *tuning, SuiteOptions *suite,
+                       GError **error)
 {
     Scope scope = environment_scope(environment);
-    add_variables(environment, tuning->env, variables);
-    return command_expand(tuning->launcher_args, &scope, arguments, error);
+    add_variables(environment, tuning->env, suite->variables);
+    return command_expand(tuning->launcher_args, &scope, suite->arguments, error);
 }
 
 static bool expand_ranks_args(const Environment *environment, SuiteOptions *suite, GError **error)
@@ -41,15 +43,15 @@ SuiteOptions *suite_options_read(const CellRun *run, const Environment *environm
     const Cell *cell = environment->cell;
     g_autoptr(SuiteOptions) suite = g_new0(SuiteOptions, 1);
     suite->arguments = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
+    suite->variables = g_ptr_array_new_with_free_func(g_free);
     const Tuning *transport = cell_described_transport(cell);
-    if (transport && !add_tuning(environment, transport, suite->arguments, variables, error))
+    if (transport && !add_tuning(environment, transport, suite, error))
         return NULL;
     for (guint i = 0; i < cell->suite->axes->len; i++)
         if (cell->values[i] &&
-            !add_tuning(environment, &cell->values[i]->tuning, suite->arguments, variables, error))
+            !add_tuning(environment, &cell->values[i]->tuning, suite, error))
             return NULL;
-    add_variables(environment, cell->test->env, variables);
+    add_variables(environment, cell->test->env, suite->variables);
     if (!expand_ranks_args(environment, suite, error))
         return NULL;
 
@@ -60,13 +62,14 @@ SuiteOptions *suite_options_read(const CellRun *run, const Environment *environm
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         for (guint j = 0; lists[i] && j < lists[i]->len; j++)
             strv_add(words, lists[i]->pdata[j], NULL);
-    suite->options = user_options_new(mpi->family, &mpi->survey, words, variables);
+    suite->options = user_options_new(mpi->family, &mpi->survey, words, suite->variables);
     return g_steal_pointer(&suite);
 }
 
 void suite_options_free(SuiteOptions *suite)
 {
     g_ptr_array_unref(suite->arguments);
+    g_ptr_array_unref(suite->variables);
     g_clear_pointer(&suite->ranks_args, g_ptr_array_unref);
     g_clear_pointer(&suite->options, user_options_free);
     g_free(suite);
@@ -89,6 +92,37 @@ bool suite_options_prevail(const SuiteOptions *suite, const CellRun *run, GPtrAr
                               error))
         return false;
     suite_options_report_overridden(suite, run, words, first, settings);
+    return true;
+}
+
+/* The option may have a shorter name, as --mpi has for SLURM_MPI_TYPE. */
+static bool overrides(const char *word, const char *name, const char *value, const char *prefix)
+{
+    if (!g_str_has_prefix(word, "--"))
+        return g_str_equal(word, name);
+    g_auto(GStrv) parts = g_strsplit(word + strlen("--"), "=", 2);
+    g_autofree char *option = g_strdelimit(g_ascii_strup(parts[0] ? parts[0] : "", -1), "-", '_');
+    g_autofree char *same = g_strconcat(prefix, "_", option, NULL);
+    g_autofree char *typed = g_strconcat(same, "_TYPE", NULL);
+    return (g_str_equal(name, same) || g_str_equal(name, typed)) && parts[0] && parts[1] &&
+           !g_str_equal(parts[1], value);
+}
+
+bool suite_options_fit_step(const SuiteOptions *suite, const char *prefix, const GPtrArray *words,
+                            GError **error)
+{
+    for (guint i = 0; i < suite->variables->len; i++) {
+        g_auto(GStrv) variable = g_strsplit(suite->variables->pdata[i], "=", 2);
+        for (guint j = 0; g_str_has_prefix(variable[0], prefix) && j < words->len; j++) {
+            if (!overrides(words->pdata[j], variable[0], variable[1], prefix))
+                continue;
+            g_set_error(error, PLACEMENT_ERROR, PLACEMENT_ERROR_INVALID,
+                        "the suite sets %s, which rankgrid's own step overrides; give it as an "
+                        "option in the stack's 'launcher'",
+                        variable[0]);
+            return false;
+        }
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "runner/hosts/hosts.h"
+#include "runner/mpi/user_options.h"
 #include "runner/process/loop.h"
 #include "runner/stacks/layout.h"
 #include "runner/stacks/provider.h"
@@ -315,14 +316,32 @@ static bool launch_in_place(const RemoteLaunch *remote, const char *scratch G_GN
 
 static const RemoteBackend backend_in_place = { .launch = launch_in_place };
 
+/* As HYDRA_BINDING does, which only the stack's own launcher reads. */
+static bool asks_for_binding(const Stack *mpi, const GPtrArray *env)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < env->len; i++) {
+        const Variable *variable = env->pdata[i];
+        g_ptr_array_add(variables, g_strconcat(variable->name, "=", variable->value->source, NULL));
+    }
+    g_autoptr(UserOptions) user = user_options_new(mpi->family, &mpi->survey, words, variables);
+    return user_options_bind(user);
+}
+
+static bool tunes_launcher(const Stack *mpi, const Tuning *tuning)
+{
+    return tuning && (tuning->launcher_args || asks_for_binding(mpi, tuning->env));
+}
+
 static bool speaks_to_launcher(const RunContext *context, const Cell *cell)
 {
-    const Tuning *transport = cell_described_transport(cell);
+    const Stack *mpi = mpi_of(context, cell);
     for (guint i = 0; i < cell->suite->axes->len; i++)
-        if (cell->values[i] && cell->values[i]->tuning.launcher_args)
+        if (cell->values[i] && tunes_launcher(mpi, &cell->values[i]->tuning))
             return true;
-    return (transport && transport->launcher_args) || mpi_of(context, cell)->launcher_words[1] ||
-           layout_of(context, cell);
+    return tunes_launcher(mpi, cell_described_transport(cell)) || mpi->launcher_words[1] ||
+           asks_for_binding(mpi, cell->test->env) || layout_of(context, cell);
 }
 
 /* Without the words that the suite has for a launcher, a cell would not be what its label says. A

@@ -98,6 +98,11 @@ cases:
     build: faults
     command: ${{build.dir}}/app segv
   skip: {{over: [mpi, ranks], build: statuses, command: "${{build.dir}}/app late 77 77 77"}}
+  bound:
+    over: [mpi]
+    env: {{HYDRA_BINDING: core, OMPI_MCA_hwloc_base_binding_policy: core}}
+    command: "true"
+  overridden: {{over: [mpi], env: {{SLURM_CPU_BIND: cores}}, command: "true"}}
   own:
     over: [mpi, nodes, ranks, words]
     where: nodes == 2
@@ -154,6 +159,13 @@ def test_launcher_args_keep_the_stacks_own_launcher(packed, mpi):
     assert STACKS[mpi]["launcher"] in cell["command"] and "-wdir" in cell["command"]
     assert cell["proofs"]["world"] == "proven"
     assert [rank["host"] for rank in cell["ranks"]] == ["n1", "n1", "n2"]
+
+
+def test_a_variable_for_a_launcher_takes_effect_or_is_refused(packed, mpi):
+    assert packed.outcome("bound", mpi=mpi) == ("pass", None)
+    assert STACKS[mpi]["launcher"] in packed.cell("bound", mpi=mpi)["command"]
+    assert packed.outcome("overridden", mpi=mpi) == ("error", "launch")
+    assert "sets SLURM_CPU_BIND" in packed.cell("overridden", mpi=mpi)["message"]
 
 
 def test_a_wrong_plugin_is_caught_without_the_observer(project):

@@ -34,7 +34,7 @@ void junit_write_attribute(JunitWriter *writer, const char *name, const char *te
     xmlTextWriterWriteAttribute(writer->xml, BAD_CAST name, BAD_CAST safe);
 }
 
-static void write_string(JunitWriter *writer, const char *text)
+void junit_write_string(JunitWriter *writer, const char *text)
 {
     g_autofree char *safe = safe_text(text);
     xmlTextWriterWriteString(writer->xml, BAD_CAST safe);
@@ -118,15 +118,29 @@ void junit_write_outcome(JunitWriter *writer, const char *element, const char *t
         junit_write_attribute(writer, "type", type);
     junit_write_attribute(writer, "message", message);
     if (body)
-        write_string(writer, body);
+        junit_write_string(writer, body);
     junit_close(writer);
 }
 
-void junit_write_text(JunitWriter *writer, const char *element, const char *markers,
-                      const char *text)
+/* Jenkins reads an attempt's detail only from a stackTrace. */
+void junit_write_attempt(JunitWriter *writer, const char *element, const char *type,
+                         const char *message, const char *detail)
 {
     junit_open(writer, element);
-    xmlTextWriterWriteString(writer->xml, BAD_CAST markers);
-    write_string(writer, text);
+    junit_write_attribute(writer, "type", type);
+    junit_write_attribute(writer, "message", message);
+    junit_write_text(writer, "stackTrace", detail);
     junit_close(writer);
+}
+
+void junit_write_text(JunitWriter *writer, const char *element, const char *text)
+{
+    junit_open(writer, element);
+    junit_write_string(writer, text);
+    junit_close(writer);
+}
+
+void junit_write_markers(JunitWriter *writer, const char *markers)
+{
+    xmlTextWriterWriteString(writer->xml, BAD_CAST markers);
 }

@@ -33,6 +33,13 @@ void junit_write_attribute(JunitWriter *writer, const char *name, const char *te
 void junit_write_outcome(JunitWriter *writer, const char *element, const char *type,
                          const char *message, const char *body);
 
-/* A whole element such as "system-out". `markers` comes first, and its markers stay intact. */
-void junit_write_text(JunitWriter *writer, const char *element, const char *markers,
-                      const char *text);
+/* A whole "flakyFailure" or "rerunFailure". */
+void junit_write_attempt(JunitWriter *writer, const char *element, const char *type,
+                         const char *message, const char *detail);
+
+/* A whole element such as "system-out". */
+void junit_write_text(JunitWriter *writer, const char *element, const char *text);
+
+/* Into the open element. Only the second leaves attachment markers intact. */
+void junit_write_string(JunitWriter *writer, const char *text);
+void junit_write_markers(JunitWriter *writer, const char *markers);

@@ -161,7 +161,8 @@ typedef struct {
     int rank;
     int number; /* from 2, where one report has several tests of this name */
     OptionalReal seconds;
-    char *known; /* the known failure that covers it */
+    char *known;  /* the known failure that covers it */
+    char *detail; /* of a failure: the lines that its framework has about it */
     Json *unread;
 } SubResult;
 typedef LIST_OF(SubResult) SubResults;

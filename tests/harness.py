@@ -44,6 +44,10 @@ def is_alive(pid):
         return False
 
 
+def junit_outcome(case):
+    return case.result[0]._tag if case.result else None
+
+
 class Run:
     """An output folder, with the status and the console of the command that wrote it."""
 
@@ -52,12 +56,23 @@ class Run:
         assert (out / "results.json").exists(), f"status {status}\n{stdout}\n{stderr}"
         self.results = json.loads((out / "results.json").read_text())
         self.cells = self.results["cells"]
-        self.junit = [
-            case
-            for suite in junitparser.JUnitXml.fromfile(str(out / "junit.xml"))
-            for case in suite
-        ]
+        self.read_junit()
         self.check_agreement()
+
+    def read_junit(self):
+        """`junit` has the cells' test cases, and `junit_tests` those of each one's tests."""
+        self.junit, self.junit_tests = [], {}
+        for suite in junitparser.JUnitXml.fromfile(str(self.out / "junit.xml")):
+            outcomes = Counter(junit_outcome(case) for case in suite)
+            counted = [outcomes.total(), *map(outcomes.__getitem__, ("failure", "error", "skipped"))]
+            assert counted == [suite.tests, suite.failures, suite.errors, suite.skipped]
+            for case in suite:
+                cell = self.junit[-1].name if self.junit else None
+                if case.name.endswith(f" [{cell}]"):
+                    tests = self.junit_tests.setdefault(cell, {})
+                    tests[case.name.removesuffix(f" [{cell}]")] = case
+                else:
+                    self.junit.append(case)
 
     def check_agreement(self):
         assert self.results["status"] == self.status, self.stdout + self.stderr
@@ -69,7 +84,7 @@ class Run:
         expected = Counter(JUNIT_OUTCOMES[cell["verdict"]] for cell in self.cells)
         expected["error"] += bool(self.results["problems"])
         assert all(len(case.result) <= 1 for case in self.junit)
-        read_back = Counter(case.result[0]._tag if case.result else None for case in self.junit)
+        read_back = Counter(map(junit_outcome, self.junit))
         assert +read_back == +expected
 
     def select(self, case=None, **axes):
@@ -92,6 +107,10 @@ class Run:
     def testcase(self, cell):
         (only,) = (case for case in self.junit if case.name.split(" ")[0] == cell["id"])
         return only
+
+    def test_outcomes(self, cell):
+        tests = self.junit_tests.get(self.testcase(cell).name, {})
+        return {name: junit_outcome(case) for name, case in tests.items()}
 
     def output(self, cell, source="rank 0", stream="stdout"):
         logs = cell.get("logs", [])

@@ -91,7 +91,8 @@ foreach file : [
   'test_run_earlier', 'bisect/test_bisect_commits',
   'test_run_evidence', 'test_run_faults', 'test_run_gates', 'test_run_gpus', 'test_run_launchers',
   'test_run_leases', 'test_run_loop',
-  'test_run_matrix', 'test_run_reference', 'test_run_reports', 'test_run_repro',
+  'test_run_matrix', 'test_run_named_tests',
+  'test_run_reference', 'test_run_reports', 'test_run_repro',
   'test_run_retries', 'test_run_secrets', 'test_run_shards', 'test_run_soak', 'test_run_stacks',
   'test_run_stored', 'gpu/test_gpu_dumps',
   'test_run_verdicts', 'test_run_visibility']

@@ -4,6 +4,7 @@
 #include "matrix/expr/version.h"
 #include "matrix/suite/reader.h"
 #include "reports/compare/timings.h"
+#include "results/cell_tests.h"
 
 #include <string.h>
 
@@ -110,16 +111,98 @@ static Json *outcome_of(const CellResult *result)
                      text_or_empty(result->signature), "message", text_or_empty(result->message));
 }
 
-Json *change_describe(Change change, const CellResult *old, const CellResult *new)
+/* Takes the outcomes. */
+static Json *add_entry(Json *comparison, Change change, const CellResult *cell, Json *old, Json *new)
 {
-    const CellResult *either = new ? new : old;
-    Json *entry =
-        json_pack("{ss so so}", "id", either->id, "old", outcome_of(old), "new", outcome_of(new));
-    json_object_set(entry, "labels", either->labels);
-    if (change == CHANGE_LOST_PROOF)
-        json_object_set_new(entry, "proof", json_new_text(lost_proof(old, new)));
+    Json *entry = json_pack("{ss so so}", "id", cell->id, "old", old, "new", new);
+    json_object_set(entry, "labels", cell->labels);
+    json_append_to(comparison, change_key(change), entry);
     return entry;
 }
+
+/* A cell's tests */
+
+typedef struct {
+    const CellResult *old, *new;
+    Change change;
+    Json *entry; /* NULL for CHANGE_NONE */
+    Json *comparison;
+} CellChange;
+
+/* Where a slow program is when its time runs out is chance. And a record from before unfinished
+ * tests were named shows the same crash only by its signature. */
+static bool ends_as_before(const CellChange *cell, const CellTest *old, const CellTest *new)
+{
+    if (new->verdict != VERDICT_ERROR || state_of(cell->old) != FAILED)
+        return false;
+    return (cell->old->cause == CAUSE_TIMEOUT && cell->new->cause == CAUSE_TIMEOUT) ||
+           (!old && !g_strcmp0(cell->old->signature, cell->new->signature));
+}
+
+/* A program that fails may not reach its other tests, so only green cells gain and lose any. */
+static Change change_of_test(const CellChange *cell, const CellTest *old, const CellTest *new)
+{
+    Verdict before = old ? old->verdict : VERDICT_NOT_RUN, now = new ? new->verdict : VERDICT_NOT_RUN;
+    if (before == now || (verdict_is_red(before) && verdict_is_red(now)))
+        return CHANGE_NONE;
+    if (verdict_is_red(now))
+        return ends_as_before(cell, old, new) ? CHANGE_NONE : CHANGE_NEW_FAILURE;
+    if (now == VERDICT_XFAIL)
+        return CHANGE_NEWLY_KNOWN;
+    if (now == VERDICT_FLAKY)
+        return CHANGE_NEWLY_FLAKY;
+    if (now == VERDICT_SKIP)
+        return old ? CHANGE_NEWLY_SKIPPED : CHANGE_NONE;
+    if (now == VERDICT_PASS && (verdict_is_red(before) || before == VERDICT_XFAIL))
+        return CHANGE_FIX;
+    if (state_of(cell->old) != PASSED || state_of(cell->new) != PASSED)
+        return CHANGE_NONE;
+    return new ? CHANGE_NEWLY_RUN : CHANGE_VANISHED;
+}
+
+static Json *outcome_of_test(const CellTest *test)
+{
+    if (!test)
+        return json_null();
+    return json_pack("{ss ss ss}", "verdict", verdict_name(test->verdict), "signature", "",
+                     "message", test->deciding->message);
+}
+
+static void list_test(const CellChange *cell, const CellTest *old, const CellTest *new)
+{
+    Change change = change_of_test(cell, old, new);
+    bool ran_before = state_of(cell->old) != ABSENT_CELL && state_of(cell->old) != NOT_EXECUTED;
+    if (change == CHANGE_NONE || (change != cell->change && !ran_before))
+        return;
+    Json *name = json_new_text(new ? new->name : old->name);
+    if (change == cell->change)
+        json_append_to(cell->entry, "tests", name);
+    else
+        json_object_set_new(add_entry(cell->comparison, change, cell->new, outcome_of_test(old),
+                                      outcome_of_test(new)),
+                            "test", name);
+}
+
+void change_list(const CellResult *old, const CellResult *new, Json *comparison)
+{
+    CellChange cell = { old, new, change_between(old, new), .comparison = comparison };
+    if (cell.change != CHANGE_NONE)
+        cell.entry =
+            add_entry(comparison, cell.change, new ? new : old, outcome_of(old), outcome_of(new));
+    if (cell.change == CHANGE_LOST_PROOF)
+        json_object_set_new(cell.entry, "proof", json_new_text(lost_proof(old, new)));
+    if (state_of(new) == ABSENT_CELL || state_of(new) == NOT_EXECUTED)
+        return;
+    g_auto(CellTests) before = cell_tests_of(old);
+    g_auto(CellTests) now = cell_tests_of(new);
+    FOR_EACH (test, now.all)
+        list_test(&cell, cell_tests_find(&before, test->name), test);
+    FOR_EACH (test, before.all)
+        if (!cell_tests_find(&now, test->name))
+            list_test(&cell, test, NULL);
+}
+
+/* Versions */
 
 static void count_version(Json *versions, const CellResult *result, const char *fact,
                           const char *old, const char *new)

@@ -24,8 +24,9 @@ const char *change_heading(Change change);
 /* Either result may be NULL. */
 Change change_between(const CellResult *old, const CellResult *new);
 
-/* The cell's entry in the list of that change. The caller owns it. */
-Json *change_describe(Change change, const CellResult *old, const CellResult *new);
+/* Appends the cell to the comparison's list of its change, with the tests that changed in the same
+ * way. A test that changed in another way gets an entry of its own. */
+void change_list(const CellResult *old, const CellResult *new, Json *comparison);
 
 /* Whether it is a version, or names a library or a device. */
 bool change_follows_fact(const char *fact);

@@ -26,9 +26,7 @@ static void compare_pair(Comparer *comparer, const Pair *pair)
 {
     g_autoptr(CellResult) old = result_of(comparer, pair->old);
     g_autoptr(CellResult) new = result_of(comparer, pair->new);
-    Change change = change_between(old, new);
-    if (change != CHANGE_NONE)
-        json_append_to(comparer->comparison, change_key(change), change_describe(change, old, new));
+    change_list(old, new, comparer->comparison);
     if (!old || !new)
         return;
     comparer->common++;
@@ -131,7 +129,7 @@ Json *comparison_make(const Results *old, const Results *new, const Sensitivity 
 
 /* As text */
 
-enum { MOST_LINES = 40, MOST_MINOR_LINES = 8 };
+enum { MOST_LINES = 40, MOST_MINOR_LINES = 8, MOST_TESTS = 5 };
 
 typedef struct {
     const Json *comparison;
@@ -168,10 +166,27 @@ static void add_list(const Printer *printer, const Json *items, Listing listing)
                                count - listing.most);
 }
 
+/* As in "Pme.Spread of unit:ranks=2", or "unit:ranks=2 [Pme.Gather, Pme.Spread]". */
+static char *name_with_tests(const Json *item)
+{
+    g_autofree char *cell = runs_name_cell(item);
+    if (json_object_get(item, "test"))
+        return g_strconcat(json_get_text(item, "test"), " of ", cell, NULL);
+    GString *name = g_string_new(cell);
+    const Json *tests = json_object_get(item, "tests");
+    size_t count = json_array_size(tests);
+    for (size_t i = 0; i < MIN(count, MOST_TESTS); i++)
+        g_string_append_printf(name, "%s%s", i ? ", " : " [",
+                               json_string_value(json_array_get(tests, i)));
+    if (count > MOST_TESTS)
+        g_string_append_printf(name, " and %zu more", count - MOST_TESTS);
+    return g_string_free(g_string_append(name, count > 0 ? "]" : ""), FALSE);
+}
+
 static char *describe_cell(const Json *item)
 {
     const Json *old = json_object_get(item, "old"), *new = json_object_get(item, "new");
-    g_autofree char *name = runs_name_cell(item);
+    g_autofree char *name = name_with_tests(item);
     const char *before = json_get_text(old, "verdict"), *now = json_get_text(new, "verdict");
     if (*json_get_text(item, "proof"))
         return g_strdup_printf("%s: %s", name, json_get_text(item, "proof"));
@@ -300,6 +315,8 @@ char *comparison_text(const Json *comparison, const Style *style)
 char *comparison_timings_text(const Json *comparison, const Style *style)
 {
     Printer printer = { comparison, style, g_string_new(NULL) };
+    add_list(&printer, json_object_get(comparison, change_key(CHANGE_NEW_FAILURE)),
+             (Listing){ "New failures since the baseline", VERDICT_FAIL, MOST_LINES, describe_cell });
     add_timings(&printer);
     add_context(&printer);
     g_string_append(printer.text, "Against the baseline: ");

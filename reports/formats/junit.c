@@ -1,179 +1,40 @@
 /* junit.xml, as Jenkins and GitLab read it. */
-#include "base/files.h"
 #include "base/text.h"
 #include "reports/detail.h"
 #include "reports/format.h"
-#include "reports/junit_writer.h"
-#include "results/shard_merge.h"
+#include "reports/formats/junit_names.h"
+#include "reports/formats/junit_output.h"
+#include "reports/formats/junit_tests.h"
 #include "results/unchecked.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
     /* GitLab refuses a file of 30 MB. */
     MOST_FILE_BYTES = 28 * 1000 * 1000,
     MOST_TEXT = 48 * 1024,
+    USEFUL_TEXT = 2048,
     LEAST_TEXT = 160,
+    MARGIN_BYTES = 500 * 1000,
     /* A green cell's output gets this much less room than a red one's. */
     GREEN_SHARE = 12,
     MOST_ATTEMPTS = 20,
-    MOST_LOGS = 16,
 };
 
 typedef struct {
     const Report *report;
     const Results *results;
     FILE *file;
-    GHashTable *name_counts; /* a key of likeness_key, to how many cells have it */
+    JunitNames *names;
     char *causes;            /* the run's count of them */
     GPtrArray *complaints;
     size_t text_bytes; /* for each text of a red cell */
+    TestQuota *quotas; /* by entry; NULL if no cell has tests */
     JunitWriter *junit;
     guint suite_start, suite_end; /* the open suite's first entry, and the one after its last */
 } Writer;
 
-/* The names under which a CI keeps each cell's history. Each depends on the cell's own run alone,
- * so that it stays the same whichever other agents reported. */
-
-/* Only the labels that all shards share are those of their run, and one shard cannot tell which. */
-static bool is_lone_shard(const Run *run)
-{
-    if (shard_count(run) > 1)
-        return true;
-    return json_array_size(json_object_get(run->header, "shards")) == 1 && run->problems->len > 0;
-}
-
-static char *labelled_name(const Results *results, const Entry *entry)
-{
-    if (is_lone_shard(entry->run))
-        return detail_cell_name(results, entry, "");
-    return detail_labelled_name(entry, "");
-}
-
-/* The same for the cells of a run whose ids differ only in punctuation. */
-static char *likeness_key(const Entry *entry)
-{
-    GString *key = g_string_new(NULL);
-    g_string_printf(key, "%p ", (const void *)entry->run);
-    for (const char *at = entry->id; *at; at++)
-        if (g_ascii_isalnum(*at))
-            g_string_append_c(key, g_ascii_tolower(*at));
-    return g_string_free(key, FALSE);
-}
-
-static GHashTable *count_names(const Results *results)
-{
-    GHashTable *counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < results->entries->len; i++) {
-        char *key = likeness_key(results->entries->pdata[i]);
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key));
-        g_hash_table_replace(counts, key, GUINT_TO_POINTER(count + 1));
-    }
-    return counts;
-}
-
-static char *test_name(const Writer *writer, const Entry *entry)
-{
-    g_autofree char *name = labelled_name(writer->results, entry);
-    g_autofree char *key = likeness_key(entry);
-    if (GPOINTER_TO_UINT(g_hash_table_lookup(writer->name_counts, key)) == 1)
-        return g_steal_pointer(&name);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
-    return g_strdup_printf("%s (%.8s)", name, hash);
-}
-
-/* A cell's output */
-
-static char *relative_path(const char *workspace, const char *path)
-{
-    g_autofree char *real_workspace = realpath(workspace, NULL);
-    g_autofree char *real = realpath(path, NULL);
-    if (!real || !real_workspace)
-        return NULL;
-    g_auto(GStrv) from = g_strsplit(real_workspace + 1, "/", -1);
-    g_auto(GStrv) to = g_strsplit(real + 1, "/", -1);
-    guint shared = 0;
-    while (from[shared] && to[shared] && g_str_equal(from[shared], to[shared]))
-        shared++;
-    GString *relative = g_string_new(NULL);
-    for (guint i = shared; from[i]; i++)
-        g_string_append(relative, "../");
-    g_autofree char *rest = g_strjoinv("/", to + shared);
-    return g_string_free(g_string_append(relative, rest), FALSE);
-}
-
-/* One a line, for the logs that exist. */
-static char *attachment_markers(const Report *report, const Logs *logs)
-{
-    GString *markers = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(logs->len, MOST_LOGS); i++) {
-        g_autofree char *path = files_resolve(report->results->dir, logs->items[i].path);
-        g_autofree char *relative = path ? relative_path(report->workspace, path) : NULL;
-        g_autofree char *printable = relative ? text_one_line(relative) : NULL;
-        if (relative && !strpbrk(relative, "[]|") && g_str_equal(printable, relative))
-            g_string_append_printf(markers, "[[ATTACHMENT|%s]]\n", relative);
-    }
-    return g_string_free(markers, FALSE);
-}
-
-/* The heads and tails of one stream's logs within about `most` bytes, each under a heading. */
-static char *log_excerpts(const char *dir, const Logs *logs, const char *stream, size_t most)
-{
-    const Log *chosen[MOST_LOGS];
-    size_t count = 0;
-    FOR_EACH (log, *logs)
-        if (count < MOST_LOGS && g_str_equal(log->stream, stream))
-            chosen[count++] = log;
-
-    GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *path = files_resolve(dir, chosen[i]->path);
-        g_autofree char *excerpt = path ? files_excerpt(path, most / count) : NULL;
-        if (excerpt)
-            g_string_append_printf(text, "--- %s ---\n%s%s", chosen[i]->source, excerpt,
-                                   g_str_has_suffix(excerpt, "\n") ? "" : "\n");
-    }
-    return g_string_free(text, FALSE);
-}
-
-static void write_output(Writer *writer, const CellResult *result, const char *detail)
-{
-    size_t most = writer->text_bytes / (verdict_is_red(result->verdict) ? 1 : GREEN_SHARE);
-    if (most < LEAST_TEXT)
-        return;
-    g_autofree char *markers = attachment_markers(writer->report, &result->logs);
-    g_autofree char *short_detail = text_clip(detail, most);
-    g_autofree char *printed = log_excerpts(writer->results->dir, &result->logs, "stdout", most);
-    g_autofree char *out = g_strconcat(short_detail, printed, NULL);
-    g_autofree char *err = log_excerpts(writer->results->dir, &result->logs, "stderr", most);
-    if (*markers || *out)
-        junit_write_text(writer->junit, "system-out", markers, out);
-    if (*err)
-        junit_write_text(writer->junit, "system-err", "", err);
-}
-
 /* Test cases */
-
-static const char *outcome_element(Verdict verdict)
-{
-    switch (verdict) {
-    case VERDICT_FAIL:
-    case VERDICT_XPASS:
-        return "failure";
-    case VERDICT_ERROR:
-        return "error";
-    case VERDICT_SKIP:
-    case VERDICT_XFAIL:
-    case VERDICT_NOT_RUN:
-        return "skipped";
-    case VERDICT_PASS:
-    case VERDICT_FLAKY:
-        break;
-    }
-    return NULL;
-}
 
 static void write_outcome(Writer *writer, const char *element, const char *type,
                           const char *message, const char *body)
@@ -183,7 +44,7 @@ static void write_outcome(Writer *writer, const char *element, const char *type,
     junit_write_outcome(writer->junit, element, type, short_message, short_body);
 }
 
-/* Jenkins reads an attempt's detail only from a stackTrace, and knows no flakyError. */
+/* Jenkins knows no flakyError. */
 static void write_other_attempts(Writer *writer, const CellResult *result)
 {
     bool flaky = result->verdict == VERDICT_FLAKY;
@@ -198,19 +59,27 @@ static void write_other_attempts(Writer *writer, const CellResult *result)
         g_autofree char *short_detail = text_clip(detail, MAX(most, LEAST_TEXT));
         g_autofree char *message =
             text_clip(text_or_empty(attempt->message), MAX(most, LEAST_TEXT));
-        junit_open(writer->junit, flaky ? "flakyFailure" : "rerunFailure");
-        junit_write_attribute(writer->junit, "type", text_or_empty(cause_name(attempt->cause)));
-        junit_write_attribute(writer->junit, "message", message);
-        junit_write_text(writer->junit, "stackTrace", "", short_detail);
-        junit_close(writer->junit);
+        junit_write_attempt(writer->junit, flaky ? "flakyFailure" : "rerunFailure",
+                            text_or_empty(cause_name(attempt->cause)), message, short_detail);
     }
 }
 
-static void write_cell(Writer *writer, const Entry *entry, const CellResult *result)
+static void write_output(Writer *writer, const CellResult *result, const char *detail)
 {
+    bool is_red = verdict_is_red(result->verdict);
+    size_t most = writer->text_bytes / (is_red ? 1 : GREEN_SHARE);
+    if (writer->text_bytes >= LEAST_TEXT)
+        junit_output_write(
+            writer->junit, writer->report,
+            &(JunitOutput){ &result->logs, detail, most < LEAST_TEXT ? 0 : most, is_red });
+}
+
+static void write_cell(Writer *writer, guint number, const CellResult *result)
+{
+    const Entry *entry = writer->results->entries->pdata[number];
     Verdict verdict = result->verdict;
-    const char *element = outcome_element(verdict), *cause = cause_name(result->cause);
-    g_autofree char *name = test_name(writer, entry);
+    const char *element = junit_outcome_element(verdict), *cause = cause_name(result->cause);
+    g_autofree char *name = junit_name_of_cell(writer->names, entry);
     g_autofree char *detail = detail_full(result, verdict_is_red(verdict) ? writer->causes : NULL);
     junit_open_test(writer->junit, name, (OptionalReal){ true, entry->seconds });
     bool known = verdict == VERDICT_XFAIL || verdict == VERDICT_XPASS;
@@ -220,20 +89,35 @@ static void write_cell(Writer *writer, const Entry *entry, const CellResult *res
     write_other_attempts(writer, result);
     write_output(writer, result, element ? "" : detail);
     junit_close(writer->junit);
+    if (!writer->quotas)
+        return;
+    g_auto(CellTests) tests = cell_tests_of(result);
+    junit_tests_write(&(TestWriter){ writer->junit, writer->report, result, name,
+                                     writer->text_bytes < LEAST_TEXT },
+                      &tests, &writer->quotas[number]);
 }
 
 /* Test suites */
 
-static JunitCounts count_entries(const GPtrArray *entries, guint from, guint to)
+static void count_cases(JunitCounts *counts, Verdict verdict, unsigned cases)
 {
-    JunitCounts counts = { to - from, .seconds.set = true };
+    const char *element = junit_outcome_element(verdict);
+    counts->tests += cases;
+    counts->failures += g_strcmp0(element, "failure") ? 0 : cases;
+    counts->errors += g_strcmp0(element, "error") ? 0 : cases;
+    counts->skipped += g_strcmp0(element, "skipped") ? 0 : cases;
+}
+
+/* The time of a cell includes that of its tests. */
+static JunitCounts count_entries(const Writer *writer, guint from, guint to)
+{
+    JunitCounts counts = { .seconds.set = true };
     for (guint i = from; i < to; i++) {
-        const Entry *entry = entries->pdata[i];
-        const char *element = outcome_element(entry->verdict);
-        counts.failures += !g_strcmp0(element, "failure");
-        counts.errors += !g_strcmp0(element, "error");
-        counts.skipped += !g_strcmp0(element, "skipped");
+        const Entry *entry = writer->results->entries->pdata[i];
+        count_cases(&counts, entry->verdict, 1);
         counts.seconds.value += entry->seconds;
+        for (Verdict verdict = 0; writer->quotas && verdict < VERDICT_COUNT; verdict++)
+            count_cases(&counts, verdict, writer->quotas[i].written[verdict]);
     }
     return counts;
 }
@@ -279,18 +163,26 @@ static void open_suite_at(Writer *writer, guint number)
         if (entry->case_name != first->case_name || entry->run != first->run)
             break;
     }
-    JunitCounts counts = count_entries(entries, number, writer->suite_end);
+    JunitCounts counts = count_entries(writer, number, writer->suite_end);
     open_suite(writer->junit, first->case_name, &counts, first->run);
 }
 
 static void close_suite(Writer *writer)
 {
-    g_autoptr(GPtrArray) unchecked =
+    g_autoptr(GPtrArray) lines =
         unchecked_summarise(writer->results, writer->suite_start, writer->suite_end);
-    g_ptr_array_add(unchecked, NULL);
-    g_autofree char *text = g_strjoinv("\n", (char **)unchecked->pdata);
+    unsigned left_out = 0;
+    for (guint i = writer->suite_start; writer->quotas && i < writer->suite_end; i++)
+        for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+            left_out += writer->quotas[i].tests[verdict] - writer->quotas[i].written[verdict];
+    if (left_out > 0)
+        g_ptr_array_add(lines, g_strdup_printf("no room for %u test%s that did not fail; "
+                                               "results.json has all",
+                                               left_out, text_plural(left_out)));
+    g_ptr_array_add(lines, NULL);
+    g_autofree char *text = g_strjoinv("\n", (char **)lines->pdata);
     if (*text)
-        junit_write_text(writer->junit, "system-out", "", text);
+        junit_write_text(writer->junit, "system-out", text);
     junit_close(writer->junit);
 }
 
@@ -313,7 +205,7 @@ static void write_complaints(Writer *writer)
 static void open_document(Writer *writer)
 {
     const Results *results = writer->results;
-    JunitCounts totals = count_entries(results->entries, 0, results->entries->len);
+    JunitCounts totals = count_entries(writer, 0, results->entries->len);
     totals.tests += writer->complaints->len > 0;
     totals.errors += writer->complaints->len > 0;
     writer->junit =
@@ -328,12 +220,12 @@ static void close_document(Writer *writer)
     junit_end(writer->junit);
 }
 
-static size_t first_text_bytes(const Tally *tally)
+static size_t first_text_bytes(const Tally *tally, size_t room)
 {
     size_t shares = 1;
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         shares += (size_t)tally->cells[verdict] * (verdict_is_red(verdict) ? GREEN_SHARE : 1);
-    return MIN(MOST_TEXT, (size_t)MOST_FILE_BYTES * GREEN_SHARE / shares);
+    return MIN(MOST_TEXT, room * GREEN_SHARE / shares);
 }
 
 static void *begin(const Report *report, FILE *file)
@@ -343,34 +235,83 @@ static void *begin(const Report *report, FILE *file)
     *writer = (Writer){ report,
                         results,
                         file,
-                        count_names(results),
+                        junit_names_new(results),
                         results_count_causes(results),
                         results_complaints(results),
-                        .text_bytes = first_text_bytes(&results->tally) };
+                        .text_bytes = first_text_bytes(&results->tally, MOST_FILE_BYTES) };
     open_document(writer);
     return writer;
 }
 
-static void add(void *data, guint number, const CellResult *result)
+static void write_entry(Writer *writer, guint number, const CellResult *result)
 {
-    Writer *writer = data;
     if (number == writer->suite_end)
         open_suite_at(writer, number);
-    write_cell(writer, writer->results->entries->pdata[number], result);
+    write_cell(writer, number, result);
     if (number + 1 == writer->suite_end)
         close_suite(writer);
 }
 
-static void write_again(Writer *writer)
+/* The counts of tests stand before them. So once a cell has any, this pass only measures. */
+static void add(void *data, guint number, const CellResult *result)
+{
+    Writer *writer = data;
+    g_auto(CellTests) tests = cell_tests_of(result);
+    if (tests.all.len > 0 && !junit_cell_is_its_test(result, &tests)) {
+        const GPtrArray *entries = writer->results->entries;
+        g_autofree char *name = junit_name_of_cell(writer->names, entries->pdata[number]);
+        if (!writer->quotas)
+            writer->quotas = g_new0(TestQuota, entries->len);
+        writer->quotas[number] = junit_tests_measure(&tests, name);
+    }
+    if (!writer->quotas)
+        write_entry(writer, number, result);
+}
+
+/* Returns false if the stream has failed, which its owner reports. */
+static bool write_again(Writer *writer)
 {
     const GPtrArray *entries = writer->results->entries;
     fseeko(writer->file, 0, SEEK_SET);
     open_document(writer);
     for (guint number = 0; number < entries->len; number++) {
         g_autoptr(CellResult) result = results_cell(writer->results, entries->pdata[number]);
-        add(writer, number, result);
+        write_entry(writer, number, result);
     }
     close_document(writer);
+    return fflush(writer->file) == 0 && ftruncate(fileno(writer->file), ftello(writer->file)) == 0;
+}
+
+static size_t room_beside(size_t bytes)
+{
+    return MOST_FILE_BYTES - MIN(bytes, MOST_FILE_BYTES);
+}
+
+static void make_room_for_tests(Writer *writer)
+{
+    guint count = writer->results->entries->len;
+    size_t red = junit_tests_bytes(writer->quotas, count, true);
+    junit_tests_share(writer->quotas, count, room_beside(red));
+    size_t room = room_beside(red + junit_tests_bytes(writer->quotas, count, false));
+    writer->text_bytes = MAX(first_text_bytes(&writer->results->tally, room),
+                             MIN(writer->text_bytes, USEFUL_TEXT));
+}
+
+/* Long texts go first, then the tests that are not red, and then the rest of the texts. Returns
+ * false if there is nothing more to give up. */
+static bool shrink(Writer *writer, size_t excess)
+{
+    guint count = writer->results->entries->len;
+    size_t spare = writer->quotas ? junit_tests_bytes(writer->quotas, count, false) : 0;
+    if (writer->text_bytes > USEFUL_TEXT)
+        writer->text_bytes = MAX(writer->text_bytes / 3, USEFUL_TEXT);
+    else if (spare > 0)
+        junit_tests_share(writer->quotas, count, spare - MIN(spare, excess + MARGIN_BYTES));
+    else if (writer->text_bytes >= LEAST_TEXT)
+        writer->text_bytes /= 4;
+    else
+        return false;
+    return true;
 }
 
 /* Escaping can multiply a text's size, so the only sure measure is to write the file. */
@@ -378,15 +319,19 @@ static void end(void *data)
 {
     g_autofree Writer *writer = data;
     close_document(writer);
-    while (ftello(writer->file) > MOST_FILE_BYTES && writer->text_bytes >= LEAST_TEXT &&
-           fflush(writer->file) == 0 && ftruncate(fileno(writer->file), 0) == 0) {
-        writer->text_bytes /= 3;
-        write_again(writer);
+    bool is_sound = true;
+    if (writer->quotas) {
+        make_room_for_tests(writer);
+        is_sound = write_again(writer);
     }
+    while (is_sound && ftello(writer->file) > MOST_FILE_BYTES &&
+           shrink(writer, (size_t)ftello(writer->file) - MOST_FILE_BYTES))
+        is_sound = write_again(writer);
 
     g_ptr_array_unref(writer->complaints);
     g_free(writer->causes);
-    g_hash_table_unref(writer->name_counts);
+    g_free(writer->quotas);
+    junit_names_free(writer->names);
 }
 
 const Format junit_format = { begin, add, end };

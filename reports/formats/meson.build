@@ -1,2 +1,3 @@
 reports_sources += files(
-  'csv.c', 'formats.c', 'junit.c', 'markdown.c', 'results_json.c')
+  'csv.c', 'formats.c', 'junit.c', 'junit_names.c', 'junit_output.c', 'junit_tests.c',
+  'markdown.c', 'results_json.c')

@@ -16,7 +16,7 @@ static void write_check(JunitWriter *junit, const Json *check, const char *reaso
         junit_write_outcome(junit, "failure", "policy", first, reasons);
     g_autofree char *line = document_check_line(check);
     g_autofree char *out = g_strdup_printf("%s: %s", json_get_text(check, "status"), line);
-    junit_write_text(junit, "system-out", "", out);
+    junit_write_text(junit, "system-out", out);
     junit_close(junit);
 }
 
@@ -63,7 +63,7 @@ static void write_stack(JunitWriter *junit, const Json *row, const Json *qualifi
     g_autoptr(GString) out = g_string_new(json_get_text(row, "status"));
     g_string_append_printf(out, "\n%s", passed_with);
     append_findings(out, qualification, json_object_get(row, "see"));
-    junit_write_text(junit, "system-out", "", out->str);
+    junit_write_text(junit, "system-out", out->str);
     junit_close(junit);
 }
 

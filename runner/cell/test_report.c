@@ -100,9 +100,11 @@ static void keep_result(TestReport *report, const SubResult *result, unsigned co
         return;
     if (is_new)
         g_hash_table_insert(*kept, g_steal_pointer(&key), GSIZE_TO_POINTER(report->results.len));
+    bool is_detailed = is_new && g_hash_table_size(*kept) <= READING_MOST_DETAILED;
     *LIST_ADD(report->results) =
         (SubResult){ g_strdup(result->name), g_strdup(result->message), result->verdict,
-                     MAX(result->rank, 0), result->number, result->seconds };
+                     MAX(result->rank, 0), result->number, result->seconds,
+                     .detail = is_detailed ? g_strdup(result->detail) : NULL };
 }
 
 static bool add_result(TestReport *report, const SubResult *result)

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from harness import JUNIT_OUTCOMES
 from stacks import need, need_programs
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -96,6 +97,13 @@ def test_googletest(project):
     assert "in the middle of Leaves.Early" in run.cell("printed", filter="Leaves")["message"]
     assert "r.xml was not written" in run.cell("xml", filter="Leaves")["message"]
     assert "Hangs.ForEver" in run.cell("hangs")["message"]
+    assert run.test_outcomes(run.cell("hangs")) == {"Hangs.ForEver": "error"}
+    for case in ("printed", "repeated", "xml", "json"):
+        small = run.cell(case, filter="Small")
+        assert run.test_outcomes(small) == {"Small/Odd.Is/0": None, "Small/Odd.Is/1": "failure"}
+        test = run.junit_tests[small["id"]]["Small/Odd.Is/1"]
+        assert "these values:\n  GetParam() % 2\n" in test.result[0].text
+        assert test.time is not None
 
 
 @pytest.mark.full
@@ -125,9 +133,10 @@ def test_bats_pytest_and_ctest(project):
         project(sample NONE)
         enable_testing()
         add_test(good true)
-        add_test(bad false)
+        add_test(bad sh -c "echo wrong energy; false")
         add_test(skipped false)
         set_tests_properties(skipped PROPERTIES SKIP_RETURN_CODE 1)
+        add_test(gone /no/such/program)
         """,
     )
     run = project.run("""
@@ -147,7 +156,12 @@ def test_bats_pytest_and_ctest(project):
     for case, prefix in (("bats", ""), ("pytest", "test_it.test_"), ("ctest", "")):
         assert run.outcome(case) == ("fail", "output")
         wanted = {"good": "pass", "bad": "fail", "skipped": "skip"}
-        assert results(run.cell(case)) == {prefix + name: end for name, end in wanted.items()}
+        wanted |= {"gone": "fail"} if case == "ctest" else {}
+        wanted = {prefix + name: end for name, end in wanted.items()}
+        assert results(run.cell(case)) == wanted
+        assert run.test_outcomes(run.cell(case)) == {n: JUNIT_OUTCOMES[v] for n, v in wanted.items()}
+    assert run.junit_tests["ctest"]["bad"].result[0].message == "wrong energy"
+    assert "\ntest_it.py:3: " in run.junit_tests["pytest"]["test_it.test_bad"].result[0].text
     assert "[ 1 = 2 ]" in run.cell("bats")["message"]
     assert "assert 1 == 2" in run.cell("pytest")["message"]
 

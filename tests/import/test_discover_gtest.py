@@ -58,6 +58,10 @@ def test_each_test_has_its_own_verdict(project, both_mpis):
         "t.Small.Valued.IsOdd.0": "pass",
         "t.Small.Valued.IsOdd.1": "red",
     }
+    assert run.junit_tests == {}
+    known = """known: [{when: case == "t", test: "Typed/0.*"}]"""
+    run = project.run("cases: {t: {discover: {gtest: t}}}\n" + known, "-k", "Typed")
+    assert [cell["verdict"] for cell in run.cells] == ["xfail", "pass"]
     suite = "axes: {mpi: [mpich], ranks: [1, 2]}\ncases: {t: {discover: {gtest: t, ranks: axis}}}"
     run = project.run(suite, "--only", 'case in ["t.Plain.Passes", "t.Plain.FailsOnRankOne"]')
     assert [cell["verdict"] for cell in run.cells] == ["pass", "pass", "pass", "fail"]

@@ -52,6 +52,56 @@ START_TEST(test_change)
 }
 END_TEST
 
+#define TEST(name, verdict) "{'name': '" name "', 'verdict': '" verdict "'}"
+#define WITH(verdict, more, tests) "{'id': 'c', 'verdict': '" verdict "'," more "'results': [" tests "]}"
+#define RED(tests) WITH("fail", "'signature': 'a',", tests)
+#define SLOW(tests) WITH("fail", "'cause': 'timeout',", tests)
+#define A_FAILS TEST("a", "fail") ","
+
+/* `lists` has "LIST TEST;" for a test's own entry, and "LIST [TEST];" for one in its cell's. */
+static const struct {
+    const char *old, *new, *lists;
+} tests_rows[] = {
+    { RED(A_FAILS TEST("b", "pass")), RED(A_FAILS TEST("b", "fail")), "new_failures b;" },
+    { RED(TEST("a", "fail")), RED(A_FAILS TEST("b", "fail")), "new_failures b;" },
+    { RED(A_FAILS TEST("b", "pass")), RED(A_FAILS TEST("b", "error")), "new_failures b;" },
+    { RED(A_FAILS TEST("b", "fail")), RED(A_FAILS TEST("b", "error")), "" },
+    { RED(A_FAILS TEST("b", "fail")), RED(A_FAILS TEST("b", "pass")), "fixes b;" },
+    { RED(A_FAILS TEST("b", "fail")), RED(A_FAILS TEST("b", "skip")), "newly_skipped b;" },
+    { RED(A_FAILS TEST("b", "pass")), RED(TEST("a", "fail")), "" },
+    { RED(""), RED(TEST("b", "error")), "" },
+    { SLOW(TEST("a", "pass") "," TEST("b", "error")), SLOW(TEST("a", "error")), "" },
+    { PASS, RED(A_FAILS TEST("b", "pass")), "new_failures [a];" },
+    { NULL, RED(A_FAILS TEST("b", "skip")), "new_failures [a];" },
+    { RED(TEST("a", "fail")), SKIP, "" },
+    { WITH("xfail", "", TEST("a", "fail")), WITH("xfail", "", A_FAILS TEST("b", "fail")),
+      "newly_known b;" },
+    { WITH("pass", "", TEST("a", "pass")), WITH("pass", "", TEST("b", "pass")),
+      "newly_run b;vanished a;" },
+};
+
+START_TEST(test_changes_of_tests)
+{
+    g_autoptr(CellResult) old = quoted_result(tests_rows[_i].old);
+    g_autoptr(CellResult) new = quoted_result(tests_rows[_i].new);
+    g_autoptr(Json) comparison = json_object();
+    change_list(old, new, comparison);
+    g_autoptr(GString) lists = g_string_new(NULL);
+    const char *key;
+    Json *entries, *entry, *name;
+    size_t i, j;
+    json_object_foreach (comparison, key, entries) {
+        json_array_foreach (entries, i, entry) {
+            if (json_object_get(entry, "test"))
+                g_string_append_printf(lists, "%s %s;", key, json_get_text(entry, "test"));
+            json_array_foreach (json_object_get(entry, "tests"), j, name)
+                g_string_append_printf(lists, "%s [%s];", key, json_string_value(name));
+        }
+    }
+    ck_assert_str_eq(lists->str, tests_rows[_i].lists);
+}
+END_TEST
+
 static const struct {
     const char *result;
     const char *better;
@@ -75,5 +125,6 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_change, rows);
+    ADD_TABLE_TEST(tests, test_changes_of_tests, tests_rows);
     ADD_TABLE_TEST(tests, test_which_way_is_better, directions);
 }

@@ -103,9 +103,8 @@ static const Known *apply_to_failure(Judgement *judgement, const Candidates *ent
     return NULL;
 }
 
-/* A test that skipped has not passed. Imported cells share the `when` of their case, and each has
- * only some of its tests. */
-static const Known *apply_to_pass(Judgement *judgement, const Candidate *entry, bool is_imported)
+/* A test that skipped has not passed. */
+static const Known *apply_to_pass(Judgement *judgement, const Candidate *entry)
 {
     const Known *known = entry->known;
     if (known->intermittent)
@@ -115,10 +114,18 @@ static const Known *apply_to_pass(Judgement *judgement, const Candidate *entry, 
     const SubResult *passed = candidate_find_test(entry, VERDICT_PASS);
     if (passed)
         return mark_passed(judgement, known, passed->name);
-    if (is_imported || candidate_find_test(entry, VERDICT_SKIP))
+    if (candidate_find_test(entry, VERDICT_SKIP))
         return NULL;
     texts_add_printf(&judgement->notes, "it reported no test that '%s' names", known->test);
     return mark_passed(judgement, known, NULL);
+}
+
+static bool names_any_test(const Candidate *entry)
+{
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (candidate_find_test(entry, verdict))
+            return true;
+    return false;
 }
 
 const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const Observation *seen,
@@ -126,16 +133,19 @@ const Known *known_apply(Judgement *judgement, const GPtrArray *concerned, const
 {
     Candidates entries = { 0 };
     const Known *applied = NULL;
-    for (guint i = 0; i < concerned->len; i++)
-        *LIST_ADD(entries) =
-            candidate_make(concerned->pdata[i],
-                         i < seen->known_output.len ? &seen->known_output.items[i] : NULL, seen,
-                         judgement);
+    for (guint i = 0; i < concerned->len; i++) {
+        const PatternMatch *match =
+            i < seen->known_output.len ? &seen->known_output.items[i] : NULL;
+        Candidate entry = candidate_make(concerned->pdata[i], match, seen, judgement);
+        /* Imported cells share the `when` of their case, and each has only some of its tests. */
+        if (!is_imported || !entry.known->test || names_any_test(&entry))
+            *LIST_ADD(entries) = entry;
+    }
     if (verdict_is_red(judgement->verdict))
         applied = apply_to_failure(judgement, &entries);
     FOR_EACH (entry, entries)
         if (judgement->verdict == VERDICT_PASS)
-            applied = apply_to_pass(judgement, entry, is_imported);
+            applied = apply_to_pass(judgement, entry);
     g_free(entries.items);
     return applied;
 }

@@ -17,7 +17,8 @@ static bool names_test(const Known *known, const SubResult *result)
 
 const SubResult *candidate_find_test(const Candidate *entry, Verdict verdict)
 {
-    FOR_EACH (result, entry->seen->results)
+    const Observation *seen = entry->seen;
+    FOR_EACH (result, *(verdict == VERDICT_ERROR ? &seen->unfinished : &seen->results))
         if (result->verdict == verdict && names_test(entry->known, result))
             return result;
     return NULL;
@@ -45,14 +46,10 @@ bool candidate_ends_in_test(const Candidate *entry)
     if (!known->test || !(names_cause(known, CAUSE_SIGNAL) || names_cause(known, CAUSE_HANG) ||
                           names_cause(known, CAUSE_TIMEOUT)))
         return false;
-    bool any = false;
-    FOR_EACH (test, entry->seen->unfinished) {
-        bool is_culprit = ranks_have(&entry->judgement->culprits, test->rank);
-        if (is_culprit && !names_test(known, test))
+    FOR_EACH (test, entry->seen->unfinished)
+        if (ranks_have(&entry->judgement->culprits, test->rank) && !names_test(known, test))
             return false;
-        any |= names_test(known, test);
-    }
-    return any;
+    return candidate_find_test(entry, VERDICT_ERROR) != NULL;
 }
 
 /* The message about a forbidden line quotes the case's pattern too, so only the line counts. */
@@ -110,7 +107,10 @@ char *candidate_difference(const Candidate *entry)
                             : g_strdup("a failure, not an error");
     if (known->test && !candidate_ends_in_test(entry) &&
         (!candidate_find_test(entry, VERDICT_FAIL) || entry->seen->overdue))
-        return g_strdup_printf("a failure of the test %s", known->test);
+        return g_strdup_printf(candidate_find_test(entry, VERDICT_ERROR)
+                                   ? "no cause for a job that ends inside the test %s"
+                                   : "a failure of the test %s",
+                               known->test);
     if (known->frame && !has_frame(entry))
         return g_strdup_printf("the frame %s", known->frame);
     if (!has_output(entry))

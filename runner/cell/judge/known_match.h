@@ -16,7 +16,8 @@ typedef struct {
 Candidate candidate_make(const Known *known, const PatternMatch *match, const Observation *seen,
                          const Judgement *judgement);
 
-/* The first sub-result that `test` names and that has this verdict, or NULL. */
+/* The first sub-result that `test` names and that has this verdict, or NULL. An unfinished
+ * test has VERDICT_ERROR. */
 const SubResult *candidate_find_test(const Candidate *entry, Verdict verdict);
 /* Whether the job crashed or hung in the entry's `test`, and its `cause` says that it does. */
 bool candidate_ends_in_test(const Candidate *entry);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 typedef struct {
-    GString *said;   /* since the latest assertion's "file:line: Failure" began a message */
+    GString *said;   /* the lines since an assertion's "file:line: Failure" began a message */
     bool running;    /* between the opening line and the closing one */
     bool in_summary; /* which lists the failed and the skipped again */
     bool finished;
@@ -59,6 +59,8 @@ static void read_verdict(Gtest *gtest, Reading *reading, Verdict verdict, const 
     g_autofree char *name = g_strndup(rest, strcspn(rest, " ,"));
     reading_add(reading, verdict, name,
                 verdict != VERDICT_PASS && gtest->said ? gtest->said->str : NULL);
+    if (gtest->said)
+        reading_detail(reading, gtest->said->str);
     if (g_str_has_suffix(rest, " ms)") && strchr(rest, '('))
         reading_time(reading, strrchr(rest, '(') + 1, 1e-3);
     g_clear_pointer(&reading->unfinished, g_free);
@@ -76,10 +78,10 @@ static void read_message(Gtest *gtest, const char *line)
     if (!gtest->said)
         gtest->said = g_string_new(NULL);
     /* With --gtest_brief, no mark ends what a skipped test said. */
-    if (begins && strstr(gtest->said->str, ": Skipped "))
+    if (begins && strstr(gtest->said->str, ": Skipped\n"))
         g_string_truncate(gtest->said, 0);
-    if ((begins || gtest->said->len > 0) && gtest->said->len <= READING_LONGEST_TEXT)
-        g_string_append_printf(gtest->said, "%s ", line);
+    if ((begins || gtest->said->len > 0) && gtest->said->len <= READING_LONGEST_DETAIL)
+        g_string_append_printf(gtest->said, "%s\n", line);
 }
 
 static void read_line(void *state, Reading *reading, const char *line)
@@ -142,6 +144,10 @@ static void read_json_test(Reading *reading, const Json *test)
                 : ran   ? VERDICT_PASS
                         : VERDICT_SKIP,
                 name, failure ? json_get_text(failure, "failure") : json_get_text(skip, "message"));
+    size_t index;
+    Json *each;
+    json_array_foreach (json_object_get(test, "failures"), index, each)
+        reading_detail(reading, json_get_text(each, "failure"));
     reading_time(reading, json_get_text(test, "time"), 1);
 }
 

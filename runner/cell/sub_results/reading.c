@@ -59,6 +59,22 @@ void reading_explain(Reading *reading, const char *text)
     reading->last->message = tidy(joined, READING_LONGEST_TEXT);
 }
 
+void reading_detail(Reading *reading, const char *lines)
+{
+    SubResult *last = reading->last;
+    if (!last || last->verdict != VERDICT_FAIL ||
+        reading->counts[VERDICT_FAIL] > READING_MOST_DETAILED)
+        return;
+    size_t used = strlen(text_or_empty(last->detail));
+    g_autofree char *masked = secrets_masked(lines + strspn(lines, "\n"));
+    g_autofree char *printable = g_strchomp(text_printable(masked, -1));
+    if (used >= READING_LONGEST_DETAIL || !*printable)
+        return;
+    g_autofree char *before = last->detail;
+    g_autofree char *clipped = text_clip(printable, READING_LONGEST_DETAIL - used);
+    last->detail = g_strconcat(text_or_empty(before), clipped, "\n", NULL);
+}
+
 void reading_time(Reading *reading, const char *number, double unit_seconds)
 {
     double seconds = g_ascii_strtod(number, NULL) * unit_seconds;

@@ -3,7 +3,13 @@
 
 #include "results/cell_result.h"
 
-enum { READING_MOST_KEPT = 50000, READING_LONGEST_TEXT = 300, READING_LONGEST_NAME = 1000 };
+enum {
+    READING_MOST_KEPT = 50000,
+    READING_MOST_DETAILED = 200,
+    READING_LONGEST_TEXT = 300,
+    READING_LONGEST_NAME = 1000,
+    READING_LONGEST_DETAIL = 4000,
+};
 
 typedef struct {
     bool recognised;                /* some of it was in the format */
@@ -22,6 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reading, reading_free)
 void reading_add(Reading *reading, Verdict verdict, const char *name, const char *message);
 /* Adds to the message of the latest result. */
 void reading_explain(Reading *reading, const char *text);
+/* Adds lines to the detail of the latest result, if that is one of the first failures. */
+void reading_detail(Reading *reading, const char *lines);
 /* Of the latest result. Text that does not begin with a number is passed over. */
 void reading_time(Reading *reading, const char *number, double unit_seconds);
 /* Numbers the results that share a name, for formats in which those are different tests. */

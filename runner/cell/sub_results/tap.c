@@ -125,13 +125,19 @@ static bool is_explanation(const char *line)
     return (*line == '#' || text > line) && !g_str_equal(text, "...") && !begins_subtest;
 }
 
+static void add_explanation(Reading *reading, const char *words)
+{
+    reading_explain(reading, words);
+    reading_detail(reading, words);
+}
+
 static void explain(Tap *tap, Reading *reading, const char *line)
 {
     const char *text = skip_blanks(line), *words = skip_blanks(text + (*text == '#'));
     if (tap->has_headings && *line == '#' && words <= line + strlen("# "))
         tap->held = g_strdup(words);
     else if (!g_str_equal(text, "---"))
-        reading_explain(reading, words);
+        add_explanation(reading, words);
 }
 
 static void read_line(void *state, Reading *reading, const char *line)
@@ -141,7 +147,7 @@ static void read_line(void *state, Reading *reading, const char *line)
     const char *text = skip_blanks(line);
     g_autofree char *held = g_steal_pointer(&tap->held);
     if (held && !is_point(line))
-        reading_explain(reading, held);
+        add_explanation(reading, held);
     if (tap->points == 0)
         tap->has_headings = tap->after_comment;
     tap->after_comment = *line == '#';
@@ -164,7 +170,7 @@ static void finish(void *state, Reading *reading)
 {
     Tap *tap = state;
     if (tap->held)
-        reading_explain(reading, tap->held);
+        add_explanation(reading, tap->held);
     g_free(tap->held);
     if (tap->as_meson && !tap->planned)
         tap->plan = tap->points;

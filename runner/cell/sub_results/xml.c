@@ -4,7 +4,7 @@
 
 enum { DEEPEST = 256 };
 
-typedef enum { GROUP, NAME, ITERATION, PLACE, MESSAGE, SECONDS, FIELD_COUNT } Part;
+typedef enum { GROUP, NAME, ITERATION, PLACE, MESSAGE, SECONDS, DETAIL, FIELD_COUNT } Part;
 
 typedef struct Document Document;
 struct Document {
@@ -15,6 +15,7 @@ struct Document {
     Verdict verdict;
     GString *fields[FIELD_COUNT];
     GString *filling; /* the field that the current text belongs to, or NULL */
+    bool in_detail;   /* the current text is about a failure, or is the test's output */
     bool counts_failures;
     /* Catch2 and others give a test that may fail both a `failure` and a `skipped`. */
     bool is_skipped, has_error, excused_failure;
@@ -41,11 +42,20 @@ static Verdict junit_stated_verdict(const char **names, const char **values)
                : VERDICT_PASS;
 }
 
+/* CTest writes these as skips, but counts them as failures. */
+static bool could_not_run(const char *message)
+{
+    return g_strv_contains(WORDS("Unable to find executable", "Required Files Missing",
+                                 "Fixture dependency failed", "Missing Configuration",
+ "Insufficient resources", "Failed to start"),
+                           message);
+}
+
 static void read_junit_outcome(Document *document, const char *element, const char *text)
 {
     GString *message = document->fields[MESSAGE];
     Verdict before = document->verdict;
-    bool skips = g_str_equal(element, "skipped");
+    bool skips = g_str_equal(element, "skipped") && !could_not_run(text);
     document->is_skipped |= skips;
     document->has_error |= g_str_equal(element, "error");
     document->verdict = document->is_skipped && !document->has_error ? VERDICT_SKIP : VERDICT_FAIL;
@@ -62,6 +72,8 @@ static void open_junit(Document *document, const char *element, const char **nam
                        const char **values)
 {
     bool fails = g_strv_contains(WORDS("failure", "error"), element);
+    document->in_detail = document->test_depth > 0 &&
+                          (fails || g_strv_contains(WORDS("system-out", "system-err"), element));
     if (g_strv_contains(WORDS("testsuites", "testsuite"), element)) {
         document->reading->recognised = true;
         document->counts_failures |=
@@ -92,7 +104,7 @@ static void open_check(Document *document, const char *element, const char **nam
                                 ? VERDICT_PASS
                                 : VERDICT_FAIL;
     for (Part field = 0; field < FIELD_COUNT && document->test_depth > 0; field++)
-        if (g_str_equal(element, elements[field]))
+        if (!g_strcmp0(element, elements[field]))
             document->filling = document->fields[field];
 }
 
@@ -123,6 +135,7 @@ static void add_test(Document *document)
     } else {
         reading_add(document->reading, document->verdict, name->str,
                     document->verdict == VERDICT_PASS ? NULL : g_strchug(message->str));
+        reading_detail(document->reading, document->fields[DETAIL]->str);
         reading_time(document->reading, document->fields[SECONDS]->str, 1);
     }
     for (Part field = 0; field < FIELD_COUNT; field++)
@@ -134,6 +147,9 @@ static void on_close(GMarkupParseContext *parser G_GNUC_UNUSED, const char *elem
 {
     Document *document = data;
     document->filling = NULL;
+    if (document->in_detail)
+        g_string_append_c(document->fields[DETAIL], '\n');
+    document->in_detail = false;
     if (document->depth-- != document->test_depth)
         return;
     document->test_depth = 0;
@@ -146,6 +162,8 @@ static void on_text(GMarkupParseContext *parser G_GNUC_UNUSED, const char *text,
     Document *document = data;
     if (document->filling)
         g_string_append_len(document->filling, text, (gssize)length);
+    if (document->in_detail)
+        g_string_append_len(document->fields[DETAIL], text, (gssize)length);
 }
 
 static void read_document(Document *document, const char *text)

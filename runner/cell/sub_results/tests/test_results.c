@@ -107,6 +107,10 @@ static const struct {
       "<testsuites><testsuite><testsuite><testcase name='b' "
       "status='notrun'/></testsuite></testsuite></testsuites>",
       "0 0 1 skip b;" },
+    { "junit",
+      "<testsuite><testcase name='b' status='notrun'><skipped message='Unable to find "
+      "executable'/></testcase></testsuite>",
+      "0 1 0 fail b: Unable to find executable;" },
     { "junit", "<testsuite errors='1'><testcase name='b'/></testsuite>",
       "1 0 0 ! counts failures" },
     { "junit", "<testsuite><error message='e'/><testcase name='b'/></testsuite>",

@@ -10,6 +10,7 @@
 #include "reports/page/causes.h"
 #include "reports/page/heat_map.h"
 #include "reports/style.h"
+#include "results/past.h"
 #include "results/unchecked.h"
 
 #include <string.h>
@@ -58,6 +59,9 @@ static void write_headline(FILE *file, const Results *results)
     style_append_tally(&(Style){ 0 }, tally, &results->tally);
     g_autofree char *duration = text_duration(results_seconds(results));
     fprintf(file, "\n\n%s in %s.\n\n", tally->str, duration);
+    g_autofree char *kinds = past_count_kinds(results);
+    if (kinds)
+        fprintf(file, "**History:** %s.\n\n", kinds);
     g_autoptr(GPtrArray) complaints = results_complaints(results);
     for (guint i = 0; i < MIN(complaints->len, MOST_COMPLAINTS); i++)
         write_remark(file, "Problem", complaints->pdata[i]);
@@ -79,6 +83,12 @@ static void write_cause(FILE *file, const Results *results, const Causes *causes
         fputs("\n  - at ", file);
         write_text(file, line);
     }
+    Texts sentences = past_describe_cells(group->entries, MOST_PAST_SENTENCES);
+    FOR_EACH (sentence, sentences) {
+        fputs("\n  - ", file);
+        write_text(file, *sentence);
+    }
+    texts_clear(&sentences);
     if (*json_get_text(group->explained, "when")) {
         fprintf(file, "\n  - %s ", causes_certainty(group));
         write_text(file, json_get_text(group->explained, "when"));

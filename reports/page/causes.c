@@ -5,6 +5,10 @@
 #include "reports/explain/explain.h"
 #include "reports/html.h"
 #include "reports/page/backtraces.h"
+#include "reports/page/strips.h"
+#include "results/past.h"
+
+#include <string.h>
 
 enum {
     MOST_EXPLAINED = 20,
@@ -45,6 +49,28 @@ static void gather(Causes *causes, GHashTable *by_signature, const GPtrArray *en
     }
 }
 
+/* The cell that stands for the cause is a new one, if it has any. */
+static void lead_with_new(CauseGroup *group, const Results *results)
+{
+    void **entries = group->entries->pdata;
+    for (guint i = 0; i < group->entries->len && !group->is_new; i++) {
+        Entry *entry = entries[i];
+        bool may_hide_new = entry->past_kind == PAST_FAILING && i < CELLS_NAMED;
+        g_autoptr(CellResult) result = may_hide_new ? results_cell(results, entry) : NULL;
+        if (result ? !strips_tell_of_new(result->past) : entry->past_kind != PAST_NEW)
+            continue;
+        group->is_new = true;
+        memmove(entries + 1, entries, i * sizeof *entries);
+        entries[0] = entry;
+    }
+}
+
+static int new_first(const void *one, const void *other)
+{
+    return ((*(CauseGroup *const *)other)->is_new) -
+           ((*(CauseGroup *const *)one)->is_new);
+}
+
 Causes causes_find(const Results *results)
 {
     Json *answer = answer_load(results);
@@ -53,6 +79,9 @@ Causes causes_find(const Results *results)
                       results_count_causes(results) };
     g_autoptr(GHashTable) by_signature = g_hash_table_new(g_str_hash, g_str_equal);
     gather(&causes, by_signature, results->entries, verdict_is_red);
+    for (guint i = 0; i < causes.groups->len; i++)
+        lead_with_new(causes.groups->pdata[i], results);
+    g_ptr_array_sort(causes.groups, new_first);
     gather(&causes, by_signature, results->entries, is_flaky);
     size_t index;
     Json *explained;
@@ -166,6 +195,10 @@ static void add_cause(GString *html, const Results *results, const Causes *cause
         html_add_clipped(html, lead->source, LONGEST_MESSAGE);
         html_add(html, "</pre>");
     }
+    Texts sentences = past_describe_cells(group->entries, MOST_PAST_SENTENCES);
+    FOR_EACH (sentence, sentences)
+        strips_add_sentence(html, sentence == sentences.items && group->is_new, *sentence);
+    texts_clear(&sentences);
     add_condition(html, causes, group);
     add_cells(html, results, group->entries);
     const char *suggestion = json_get_text(group->explained, "suggestion");

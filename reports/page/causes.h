@@ -6,11 +6,12 @@
 typedef struct {
     GPtrArray *entries;
     const Json *explained; /* its group in the explanation, or NULL */
+    bool is_new;           /* the history says so of its first cell, or of a test in that */
 } CauseGroup;
 
 /* The red and the flaky cells by signature, with the conditions under which each occurs. */
 typedef struct {
-    GPtrArray *groups; /* the red ones first */
+    GPtrArray *groups; /* the red ones first, and among them the new */
     Json *explanation; /* the answer of `rankgrid explain`, or else one from the run alone */
     char *heading;     /* NULL without groups */
 } Causes;
@@ -18,6 +19,8 @@ typedef struct {
 Causes causes_find(const Results *results);
 void causes_clear(Causes *causes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Causes, causes_clear)
+
+enum { MOST_PAST_SENTENCES = 3 }; /* for one cause */
 
 /* Whether the explanation is that of `rankgrid explain`. */
 bool causes_are_explained(const Causes *causes);

@@ -6,7 +6,12 @@
 #include "reports/html.h"
 #include "reports/page/backtraces.h"
 #include "reports/page/files.h"
+#include "reports/page/strips.h"
 #include "reports/page/waits.h"
+#include "reports/style.h"
+#include "results/cell_tests.h"
+#include "results/past.h"
+#include "results/rank_set.h"
 
 /* Ranks */
 
@@ -223,26 +228,53 @@ static void add_metrics(GString *html, const CellResult *result)
     close_list(html, count);
 }
 
+static void add_test(GString *html, const CellResult *result, const CellTest *test)
+{
+    html_add(html, "<tr><td>");
+    html_add_verdict(html, test->verdict);
+    html_add(html, "<td>%s<td>", test->name);
+    if (result->ranks.len > 1 && test->ranks.len > 0 && verdict_needs_attention(test->verdict)) {
+        g_autofree char *ranks = rank_set_name(&test->ranks);
+        html_add(html, "%s%s", ranks, *test->deciding->message ? ": " : "");
+    }
+    html_add_clipped(html, test->deciding->message, LONGEST_VALUE);
+    const Past *past = past_of_test(result, test->name);
+    g_autofree char *sentence = past_describe(past);
+    strips_add_sentence(html, strips_tell_of_new(past), sentence);
+    strips_add(html, result, past);
+}
+
 static void add_sub_results(GString *html, const CellResult *result)
 {
-    size_t count = result->results.len, shown = 0;
+    g_auto(CellTests) tests = cell_tests_of(result);
+    size_t count = tests.all.len, shown = 0;
     if (count == 0)
         return;
-    html_add(html, "<details%s><summary>Sub-results (%zu)</summary>",
-             verdict_is_red(result->verdict) ? " open" : "", count);
+    html_add(html, "<details class=\"tests\"%s><summary>Sub-results (%zu)</summary>",
+             verdict_needs_attention(result->verdict) ? " open" : "", count);
     html_open_table(html, "pairs");
     /* Twice through them, so that the failures come first. */
     for (size_t i = 0; i < 2 * count && shown < MOST_ROWS; i++) {
-        const SubResult *sub_result = &result->results.items[i % count];
-        if (verdict_is_red(sub_result->verdict) != (i < count))
-            continue;
-        html_add(html, "<tr><td>");
-        html_add_verdict(html, sub_result->verdict);
-        html_add(html, "<td>%s<td>", sub_result->name);
-        html_add_clipped(html, sub_result->message, LONGEST_VALUE);
-        shown++;
+        const CellTest *test = &tests.all.items[i % count];
+        if (verdict_needs_attention(test->verdict) == (i < count)) {
+            add_test(html, result, test);
+            shown++;
+        }
     }
     close_list(html, count);
+}
+
+static void add_history(GString *html, const CellView *view, const CellResult *result)
+{
+    if (!result->past)
+        return;
+    size_t from = html->len;
+    g_autofree char *sentence = past_describe(result->past);
+    html_add(html, "<h4>History</h4>");
+    strips_add_sentence(html, strips_tell_of_new(result->past), sentence);
+    strips_add(html, result, result->past);
+    if (view->common_block)
+        view->common_block(html, from, view->context);
 }
 
 static void add_notes(GString *html, const CellResult *result)
@@ -276,7 +308,7 @@ static void add_the_rest(GString *html, const CellResult *result)
         MEMBER(known),      MEMBER(results),   MEMBER(hang),    MEMBER(diagnosis),
         MEMBER(logs),       MEMBER(excerpt),   MEMBER(notes),   MEMBER(history),
         MEMBER(audit),      MEMBER(placement), MEMBER(samples), MEMBER(baseline),
-        MEMBER(started_at), MEMBER(labels),    MEMBER(files),   MEMBER(brief),
+        MEMBER(started_at), MEMBER(labels),    MEMBER(files),   MEMBER(brief), MEMBER(past),
     };
     g_autoptr(Json) all = cell_result_to_json(result), rest = json_object();
     const Field *fields = cell_result_type.fields;
@@ -320,6 +352,7 @@ static void add_other_attempt(GString *html, const CellView *view, const char *h
 
 void cell_add(GString *html, const CellView *view, const CellResult *result)
 {
+    add_history(html, view, result);
     add_block(html, "Reproduce", result->repro, "copy");
     g_autoptr(Json) gate = member_to_json(result, MEMBER(gate));
     g_autoptr(Json) known = member_to_json(result, MEMBER(known));

@@ -5,6 +5,7 @@
 #include "reports/html.h"
 #include "reports/page/cell.h"
 #include "reports/page/spool.h"
+#include "reports/page/strips.h"
 #include "reports/style.h"
 
 enum {
@@ -98,6 +99,8 @@ static void add_line(GString *html, const CellList *list, const Section *section
     else
         html_add(html, "%s %s", verdict_style(entry->verdict).sign, verdict_name(entry->verdict));
     html_add(html, "\t%s\t%s\t", name, duration);
+    strips_add_signs(html, result);
+    html_add(html, "\t");
     html_add_clipped(html, result->message,
                      section->total > CELLS_IN_A_GROUP ? LONGEST_MESSAGE_IN_A_LONG_LIST
                                                        : G_MAXSIZE);

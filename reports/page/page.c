@@ -13,9 +13,11 @@
 #include "reports/page/cell_list.h"
 #include "reports/page/heat_map.h"
 #include "reports/page/plots.h"
+#include "reports/page/strips.h"
 #include "reports/page/timeline.h"
 #include "reports/style.h"
 #include "results/output_folder.h"
+#include "results/past.h"
 #include "results/shard_merge.h"
 #include "results/unchecked.h"
 
@@ -119,6 +121,9 @@ static void add_headline(GString *html, const Results *results, const TimingSumm
     g_autofree char *covered = coverage ? coverage_describe(coverage) : NULL;
     if (covered)
         html_add(html, "<p class=\"aside\">%s</p>", covered);
+    g_autofree char *kinds = past_count_kinds(results);
+    if (kinds)
+        html_add(html, "<p id=\"kinds\"><a href=\"#history\">History</a>: %s</p>", kinds);
     baseline_plot_add_totals(html, timings);
     g_autoptr(GPtrArray) unchecked = unchecked_summarise(results, 0, results->entries->len);
     for (guint i = 0; i < unchecked->len; i++)
@@ -223,6 +228,11 @@ static void fill_map(Page *page)
     heat_map_add(page->html, page->report->results, page->pivot);
 }
 
+static void fill_history(Page *page)
+{
+    strips_add_section(page->html, page->report->results);
+}
+
 static void fill_held(Page *page)
 {
     held_back_add(page->html, &page->held, page->report->results);
@@ -263,7 +273,7 @@ static const struct {
     { "{{title}}", fill_title },       { "{{style}}", fill_style },   { "{{script}}", fill_script },
     { "{{headline}}", fill_headline }, { "{{causes}}", fill_causes }, { "{{map}}", fill_map },
     { "{{held}}", fill_held },         { "{{plots}}", fill_plots },   { "{{cells}}", fill_cells },
-    { "{{data}}", fill_data },
+    { "{{data}}", fill_data }, { "{{history}}", fill_history },
 };
 
 static void fill_template(Page *page)

@@ -25,7 +25,7 @@
 
   function readCell(node) {
     const line = node.tagName === 'DETAILS' ? node.firstElementChild : node;
-    const [badge, name, time, ...message] = line.textContent.split('\t');
+    const [badge, name, time, strip, ...message] = line.textContent.split('\t');
     return {
       number: Number(node.dataset.cell),
       anchor: node.id || node.lastElementChild.id,
@@ -34,15 +34,21 @@
       badge,
       name,
       time,
+      strip,
       node,
     };
   }
 
   const textOf = (cell) => (cell.text ??= `${decode(cell.name)} ${cell.name} ${cell.message}`.toLowerCase());
 
+  // The one sign that is no verdict's is that of a slowdown.
+  const pastSign = (text) =>
+    make('b', { className: `toned ${map.verdicts.find((verdict) => verdict.sign === text)?.name ?? 'fail'}` }, text);
+
   const lineOf = (cell) => [
     make('b', { className: `verdict ${cell.verdict}` }, cell.badge),
     make('code', {}, cell.name),
+    make('small', { className: 'signs' }, ...Array.from(cell.strip, pastSign)),
     make('small', {}, cell.time),
     make('span', {}, cell.message),
   ];

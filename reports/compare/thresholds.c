@@ -1,6 +1,5 @@
 #include "reports/compare/thresholds.h"
 
-#include "base/text.h"
 #include "results/shard_merge.h"
 
 #include <math.h>
@@ -13,30 +12,35 @@ void thresholds_record(Journal *journal, const Sensitivity *sensitivity)
     journal_add(journal, "amend", amend);
 }
 
-static void tighten(double *threshold, const Run *run, const char *key)
+static double recorded(const Json *header, const char *key, double otherwise)
 {
-    const Json *own = json_object_get(json_object_get(run->header, "thresholds"), key);
-    if (json_is_number(own) && json_number_value(own) >= 0)
-        *threshold = fmin(*threshold, json_number_value(own));
+    const Json *own = json_object_get(json_object_get(header, "thresholds"), key);
+    return json_is_number(own) && json_number_value(own) >= 0 ? json_number_value(own) : otherwise;
+}
+
+Sensitivity thresholds_of_header(const Json *header)
+{
+    return (Sensitivity){ recorded(header, "min_effect", sensitivity_default.min_effect),
+                          recorded(header, "floor_seconds", sensitivity_default.floor_seconds) };
+}
+
+static double strictest(const GPtrArray *sources, const char *key, double otherwise)
+{
+    double least = INFINITY;
+    for (guint i = 0; i < sources->len; i++) {
+        const GPtrArray *runs = ((const Results *)sources->pdata[i])->runs;
+        for (guint j = 0; j < runs->len; j++)
+            least = fmin(least, recorded(((const Run *)runs->pdata[j])->header, key, INFINITY));
+    }
+    return isinf(least) ? otherwise : least;
 }
 
 Sensitivity thresholds_of_sets(const GPtrArray *sources)
 {
-    Sensitivity found = { INFINITY, INFINITY };
-    for (guint i = 0; i < sources->len; i++) {
-        const GPtrArray *runs = ((const Results *)sources->pdata[i])->runs;
-        for (guint j = 0; j < runs->len; j++) {
-            tighten(&found.min_effect, runs->pdata[j], "min_effect");
-            tighten(&found.floor_seconds, runs->pdata[j], "floor_seconds");
-        }
-        if (sources->len == 1 && runs->len == 1)
-            found.shards = shard_count(runs->pdata[0]);
-    }
-    if (isinf(found.min_effect))
-        found.min_effect = sensitivity_default.min_effect;
-    if (isinf(found.floor_seconds))
-        found.floor_seconds = sensitivity_default.floor_seconds;
-    return found;
+    const Results *only = sources->len == 1 ? sources->pdata[0] : NULL;
+    return (Sensitivity){ strictest(sources, "min_effect", sensitivity_default.min_effect),
+                          strictest(sources, "floor_seconds", sensitivity_default.floor_seconds),
+                          only && only->runs->len == 1 ? shard_count(only->runs->pdata[0]) : 0 };
 }
 
 Sensitivity thresholds_of(const Results *results)
@@ -49,7 +53,6 @@ Sensitivity thresholds_of(const Results *results)
 char *thresholds_describe(const Sensitivity *sensitivity)
 {
     double floor = sensitivity->floor_seconds;
-    g_autofree char *time =
-        floor < 1 ? g_strdup_printf("%g ms", 1000 * floor) : text_duration(floor);
-    return g_strdup_printf("%g%%, and for a wall time %s", 100 * sensitivity->min_effect, time);
+    return g_strdup_printf("%g%%, and for a wall time %g %s", 100 * sensitivity->min_effect,
+                           floor < 1 ? 1000 * floor : floor, floor < 1 ? "ms" : "s");
 }

@@ -12,6 +12,7 @@ void thresholds_record(Journal *journal, const Sensitivity *sensitivity);
  * strictest. */
 Sensitivity thresholds_of_sets(const GPtrArray *sources);
 Sensitivity thresholds_of(const Results *results);
+Sensitivity thresholds_of_header(const Json *header);
 
 /* "5%, and for a wall time 50 ms". The caller frees it. */
 char *thresholds_describe(const Sensitivity *sensitivity);

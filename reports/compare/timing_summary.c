@@ -128,7 +128,9 @@ const Json *timing_summary_note(TimingSummary *summary, const Entry *entry,
     if (own && !summary->started) {
         summary->started = g_strdup(own->started);
         summary->commit = g_strdup(own->commit);
+        summary->from_history = own->from_history;
     }
+    summary->has_several_runs |= own && g_strcmp0(own->started, summary->started) != 0;
     const Json *rows = own ? own->timings : g_hash_table_lookup(summary->rows, entry);
     size_t index;
     Json *row;
@@ -138,6 +140,11 @@ const Json *timing_summary_note(TimingSummary *summary, const Entry *entry,
             list_if_large(summary, entry, row);
     }
     return rows;
+}
+
+const char *timing_summary_heading(const TimingSummary *summary)
+{
+    return summary->from_history ? "Against the reference" : "Against the baseline";
 }
 
 static size_t count_new_failures(const TimingSummary *summary)

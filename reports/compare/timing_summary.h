@@ -35,6 +35,7 @@ typedef struct {
     const Json *comparison;
     Sensitivity thresholds;
     char *started, *commit; /* of the baseline; NULL without one */
+    bool from_history, has_several_runs;
     guint counts[TIMING_NOT_COMPARED + 1];
     ListedTiming listed[MOST_LISTED_TIMINGS]; /* those that changed first, and the largest first */
     guint listed_count;
@@ -50,6 +51,8 @@ void timing_summary_free(TimingSummary *summary);
 const Json *timing_summary_note(TimingSummary *summary, const Entry *entry,
                                 const CellResult *result);
 
+/* "Against the baseline", or against the references of a history. */
+const char *timing_summary_heading(const TimingSummary *summary);
 /* "1 new failure, 2 slowdowns among 12 timings", as `compare` ends; NULL without a baseline. The
  * caller frees it. */
 char *timing_summary_totals(const TimingSummary *summary);

@@ -126,7 +126,7 @@ static void write_timings(FILE *file, const Results *results, const TimingSummar
     if (!totals)
         return;
     g_autofree char *thresholds = thresholds_describe(&summary->thresholds);
-    fprintf(file, "### Against the baseline\n\n%s. A change counts from %s.\n\n", totals,
+    fprintf(file, "### %s\n\n%s. A change counts from %s.\n\n", timing_summary_heading(summary), totals,
             thresholds);
     guint shown = 0;
     for (; shown < MIN(summary->listed_count, MOST_TIMINGS) &&

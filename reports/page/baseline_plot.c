@@ -68,8 +68,7 @@ static void add_axis(GString *html, const Rows *rows)
 static void add_ratio(GString *html, const Rows *rows, const Json *row, Verdict tone)
 {
     double x = across(rows, timing_factor(row));
-    g_autofree char *label = g_strdup_printf("%.3g times as slow", timing_factor(row));
-    open_drawing(html, label);
+    open_drawing(html, "Its ratio to the baseline");
     html_add(html,
              "<path class=\"band\" fill=\"#e4e7ed\" d=\"M%.1f 0V%uH%.1fV0z\"/>"
              "<path stroke=\"#8791a0\" d=\"M%u 0V%u\"/>"
@@ -138,21 +137,29 @@ void baseline_plot_add_totals(GString *html, const TimingSummary *summary)
     Verdict tone = timing_summary_is_red(summary) ? VERDICT_FAIL : VERDICT_SKIP;
     if (totals)
         html_add(html,
-                 "<p id=\"against\"><a href=\"#baseline\">Against the baseline</a>: "
+                 "<p id=\"against\"><a href=\"#baseline\">%s</a>: "
                  "<font class=\"toned %s\" color=\"%s\">%s</font></p>",
-                 verdict_name(tone), verdict_style(tone).colour, totals);
+                 timing_summary_heading(summary), verdict_name(tone), verdict_style(tone).colour, totals);
+}
+
+static void add_heading(GString *html, const TimingSummary *summary)
+{
+    html_add(html, "<h2>%s <small>", timing_summary_heading(summary));
+    g_autofree char *commit = g_utf8_substring(
+        summary->commit, 0, MIN(g_utf8_strlen(summary->commit, -1), (glong)COMMIT_DIGITS));
+    if (summary->has_several_runs)
+        html_add(html, "each cell against an earlier run of its own");
+    else
+        html_add(html, "the run of %s%s%s", summary->started, *commit ? ", commit " : "", commit);
+    html_add(html, "</small></h2>");
 }
 
 void baseline_plot_add(GString *html, const TimingSummary *summary, const Results *results)
 {
     if (!summary->started)
         return;
-    g_autofree char *commit = g_utf8_substring(
-        summary->commit, 0, MIN(g_utf8_strlen(summary->commit, -1), (glong)COMMIT_DIGITS));
-    html_add(html,
-             "<section class=\"card\" id=\"baseline\"><h2>Against the baseline <small>the run of "
-             "%s%s%s</small></h2>",
-             summary->started, *commit ? ", commit " : "", commit);
+    html_add(html, "<section class=\"card\" id=\"baseline\">");
+    add_heading(html, summary);
     add_timings(html, summary, results);
     g_autofree char *thresholds = thresholds_describe(&summary->thresholds);
     html_add(html, "<p class=\"aside\">A change counts from %s, if it stands out from the noise.",

@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 #include "base/strv.h"
 #include "base/text.h"
+#include "reports/compare/thresholds.h"
 #include "reports/compare/timings.h"
 #include "runner/commands/baseline_option.h"
 #include "runner/commands/bisect/answer.h"
@@ -228,6 +229,8 @@ static bool prepare(Bisect *bisect, GError **error)
     BisectSearch *search = &bisect->search;
     search->tree = bisect->tree;
     search->recorded = &bisect->recorded;
+    bisect->baseline.sensitivity = thresholds_of_header(bisect->recorded.header);
+    baseline_option_read_sensitivity(&bisect->baseline, NULL);
     search->sensitivity = bisect->baseline.sensitivity;
     search->runs = commit_runs_new(bisect->tree, &request, error);
     return search->runs != NULL;

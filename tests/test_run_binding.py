@@ -229,7 +229,10 @@ def test_a_mapping_in_the_suites_own_words_takes_effect_or_is_refused(project, b
     """)
     assert run.outcome(placement="own") == ("pass", None)
     assert "on b: [./././.][././B/B]" in run.cell(placement="own")["placement"]["map"]
-    for placement, words in (("nonsense", "nonsense"), ("both", "'--map-by node', which conflicts")):
+    for placement, words in (
+        ("nonsense", "nonsense"),
+        ("both", "'--map-by node', which conflicts"),
+    ):
         cell = run.cell(placement=placement)
         assert cell["verdict"] == "error" and words in cell["message"]
 
@@ -238,7 +241,9 @@ def test_a_mapping_in_the_suites_own_words_takes_effect_or_is_refused(project, b
 def test_the_suites_launcher_options_reach_the_ranks(project, two_cores, mpi):
     export = "-x {}={}" if mpi == "openmpi" else "-genv {} {}"
     binding = "OMPI_MCA_hwloc_base_binding_policy" if mpi == "openmpi" else "HYDRA_BINDING"
-    project.write("show", f'#!/bin/sh\necho "$(pwd -P) $LD_PRELOAD"\n{SHOW_CPUS}\n', executable=True)
+    project.write(
+        "show", f'#!/bin/sh\necho "$(pwd -P) $LD_PRELOAD"\n{SHOW_CPUS}\n', executable=True
+    )
     run = project.run(
         f"""
         axes:

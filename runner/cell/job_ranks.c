@@ -2,8 +2,8 @@
 #include "base/strv.h"
 #include "runner/cell/hidden_job.h"
 #include "runner/cell/job_private.h"
-#include "runner/cell/suite_options.h"
 #include "runner/cell/judge/job_end.h"
+#include "runner/cell/suite_options.h"
 #include "runner/hosts/host_agent.h"
 
 #include <glib-unix.h>

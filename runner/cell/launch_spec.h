@@ -20,8 +20,8 @@ typedef struct LaunchSpec {
     bool wrapped;    /* rankgrid runs the launcher, and each rank through a wrapper */
     bool on_host;    /* its one process runs on one of the run's hosts, through a wrapper */
     bool self_bound; /* the suite's own words may move ranks off the cell's cores */
-    struct SuiteOptions *options; /* for the launcher, if the cell is over `mpi` */
-    char **launcher; /* the launcher's words, if the cell is over `mpi` */
+    struct SuiteOptions *options;      /* for the launcher, if the cell is over `mpi` */
+    char **launcher;                   /* the launcher's words, if the cell is over `mpi` */
     GPtrArray *launch_settings;        /* NAME=VALUE texts for the launcher and the transport */
     const struct Container *container; /* NULL on the host */
     Cell *outside; /* the cell as its launcher sees it, if that starts a container for each rank */

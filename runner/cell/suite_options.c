@@ -48,8 +48,7 @@ SuiteOptions *suite_options_read(const CellRun *run, const Environment *environm
     if (transport && !add_tuning(environment, transport, suite, error))
         return NULL;
     for (guint i = 0; i < cell->suite->axes->len; i++)
-        if (cell->values[i] &&
-            !add_tuning(environment, &cell->values[i]->tuning, suite, error))
+        if (cell->values[i] && !add_tuning(environment, &cell->values[i]->tuning, suite, error))
             return NULL;
     add_variables(environment, cell->test->env, suite->variables);
     if (!expand_ranks_args(environment, suite, error))

@@ -53,8 +53,7 @@ static const struct {
 };
 
 /* On any other topic, rankgrid gives way unless the placement states it. */
-static const Topic gives_way =
-    TOPIC_MAPPING | TOPIC_BINDING | TOPIC_ORDER | TOPIC_OVERSUBSCRIBING;
+static const Topic gives_way = TOPIC_MAPPING | TOPIC_BINDING | TOPIC_ORDER | TOPIC_OVERSUBSCRIBING;
 
 static const struct {
     Topic topic;

@@ -25,7 +25,7 @@ typedef struct {
     MapBy map_by;
     unsigned cores_per_rank; /* 0 means 1 */
     BindTo bind_to;
-    bool span;          /* over the sockets or NUMA nodes of all hosts, not one host after another */
+    bool span; /* over the sockets or NUMA nodes of all hosts, not one host after another */
     bool oversubscribe; /* ranks may outnumber the slots, and share the cores they are bound to */
 } Placement;
 

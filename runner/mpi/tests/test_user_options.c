@@ -22,7 +22,8 @@ static UserOptions *read_user(const StackSurvey *stack, const char *line)
 }
 
 #define PLACED "--oversubscribe --map-by core --bind-to core"
-#define CONFLICT(theirs, own) "the suite gives the launcher '" theirs "', which conflicts with '" own
+#define CONFLICT(theirs, own)                                                                      \
+    "the suite gives the launcher '" theirs "', which conflicts with '" own
 
 static const struct {
     const StackSurvey *stack;
@@ -36,7 +37,8 @@ static const struct {
     { &openmpi, "--bynode --bind-to-socket", PLACED, "--oversubscribe" },
     { &openmpi, "--rankfile f", PLACED, "--oversubscribe" },
     { &openmpi, "--mca rmaps_base_mapping_policy node", PLACED, "--oversubscribe --bind-to core" },
-    { &openmpi, "OMPI_MCA_hwloc_base_binding_policy=none", PLACED, "--oversubscribe --map-by core" },
+    { &openmpi, "OMPI_MCA_hwloc_base_binding_policy=none", PLACED,
+      "--oversubscribe --map-by core" },
     { &openmpi, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", PLACED, PLACED,
       TOPIC_MAPPING },
     { &openmpi, "--nooversubscribe", PLACED, "--map-by core --bind-to core" },
@@ -61,7 +63,8 @@ static const struct {
     { &mpich, "-launcher slurm", "HYDRA_LAUNCHER=fork", "HYDRA_LAUNCHER=fork" },
     { &mpich, "HYDRA_LAUNCHER=fork", "-launcher fork", "-launcher fork" },
     { &mpich, "HWLOC_SYNTHETIC=pu:2", "HWLOC_XMLFILE=f", CONFLICT("HWLOC_SYNTHETIC=pu:2", "HW") },
-    { &mpich, "HWLOC_COMPONENTS=-gl", "-genv HWLOC_COMPONENTS -xml", "-genv HWLOC_COMPONENTS -xml" },
+    { &mpich, "HWLOC_COMPONENTS=-gl", "-genv HWLOC_COMPONENTS -xml",
+      "-genv HWLOC_COMPONENTS -xml" },
     { &intel, "I_MPI_PIN_DOMAIN=omp", "I_MPI_PIN=off", "" },
     { &intel, "-bind-to none", "I_MPI_PIN=off", "I_MPI_PIN=off" },
 };

@@ -88,7 +88,7 @@ foreach file : [
   'test_run_binding', 'test_run_builds', 'test_run_bundle', 'test_run_check_levels',
   'test_run_clean_up', 'test_run_incremental', 'cases/test_cases_process',
   'start/test_start_exec', 'start/test_start_init',
-  'test_run_earlier', 'bisect/test_bisect_commits',
+  'test_run_earlier', 'bisect/test_bisect_commits', 'bisect/test_bisect_slurm',
   'test_run_evidence', 'test_run_faults', 'test_run_gates', 'test_run_gpus', 'test_run_launchers',
   'test_run_leases', 'test_run_loop',
   'test_run_matrix', 'test_run_named_tests',

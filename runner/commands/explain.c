@@ -5,6 +5,7 @@
 #include "reports/page/page.h"
 #include "runner/commands/explain/follow_up_cells.h"
 #include "runner/commands/selection.h"
+#include "runner/process/own_command.h"
 
 enum { DEFAULT_BUDGET = 200, MOST_BUDGET = 1000 * 1000 };
 
@@ -12,6 +13,7 @@ typedef struct {
     Selection selection;
     gboolean json;
     gboolean no_run;
+    gboolean slurm;
     char *budget_text;
     char *jobs_text;
     unsigned budget;
@@ -35,6 +37,7 @@ static char **parse_line(ExplainCommand *command, char **argv)
         { "budget", 0, 0, G_OPTION_ARG_FILENAME, &command->budget_text,
           "Run at most this many further cells (default: 200)", "N" },
         { "jobs", 'j', 0, G_OPTION_ARG_FILENAME, &command->jobs_text, "Fill this many cores", "N" },
+        { "slurm", 0, 0, G_OPTION_ARG_NONE, &command->slurm, "Submit the further cells to Slurm", NULL },
         { "site", 0, 0, G_OPTION_ARG_FILENAME, &command->selection.site,
           "Lay this machine's own stacks over the suite", "FILE" },
         { "suite-dir", 0, 0, G_OPTION_ARG_FILENAME, &command->selection.suite_dir,
@@ -51,13 +54,11 @@ static char **parse_line(ExplainCommand *command, char **argv)
 
 static char **options_for_run(const ExplainCommand *command)
 {
-    const char *const flags[][2] = { { "--site=", command->selection.site },
-                                     { "--suite-dir=", command->selection.suite_dir },
-                                     { "--jobs=", command->jobs_text } };
-    GPtrArray *options = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-        if (flags[i][1])
-            g_ptr_array_add(options, g_strconcat(flags[i][0], flags[i][1], NULL));
+    GPtrArray *options = g_ptr_array_new();
+    own_command_add_option(options, "--site", command->selection.site);
+    own_command_add_option(options, "--suite-dir", command->selection.suite_dir);
+    own_command_add_option(options, "--jobs", command->jobs_text);
+    strv_add(options, command->slurm ? "--slurm" : NULL, NULL);
     return strv_from_array(options);
 }
 
@@ -94,6 +95,7 @@ static int prepare(ExplainCommand *command, FollowUpCells *follow_up)
     }
     Selection *selection = &command->selection;
     selection->like = g_strdup(results->dir);
+    selection->submits = selection->keeps_tests = follow_up->submits = command->slurm;
     selection->only = recorded_only(results_header(results));
     follow_up_cells_restore_variables(results_header(results));
     int status = selection_load(selection, NULL);
@@ -174,6 +176,10 @@ int command_explain(char **argv)
                             &command.budget, &error) ||
         !command_read_jobs(command.jobs_text, &command.jobs, &error))
         return command_fail(STATUS_USAGE, error);
+    if (command.slurm && command.no_run) {
+        fail_at(&error, (Position){ "--slurm" }, "it has no effect with --no-run");
+        return command_fail(STATUS_USAGE, error);
+    }
     g_autoptr(Results) results = results_load(operands[0], &error);
     return results ? explain(&command, results) : command_fail(STATUS_USAGE, error);
 }

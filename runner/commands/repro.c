@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/secrets.h"
+#include "base/strv.h"
 #include "base/text.h"
 #include "matrix/expand/cell_ids.h"
 #include "matrix/suite/image.h"
@@ -10,15 +11,18 @@
 #include "runner/commands/repro/recorded.h"
 #include "runner/commands/repro/terminal.h"
 #include "runner/commands/run_suite.h"
+#include "runner/process/own_command.h"
 #include "runner/run/binaries.h"
 #include "runner/run/case_sources.h"
 #include "runner/run/provenance.h"
+
+#include <unistd.h>
 
 typedef struct {
     Selection selection;
     char *out, *gdb, *rank, *repeat;
     char **assignments;
-    gboolean print, shell, core, verbose;
+    gboolean print, shell, core, verbose, slurm;
 
     Recorded recorded;
     char *id;       /* after --set */
@@ -54,6 +58,7 @@ static char **parse_line(Repro *repro, char **argv)
           "AXIS=VALUE" },
         { "repeat", 0, 0, G_OPTION_ARG_FILENAME, &repro->repeat, "Run it this many times", "N" },
         { "verbose", 'v', 0, G_OPTION_ARG_NONE, &repro->verbose, VERBOSE_HELP, NULL },
+        { "slurm", 0, 0, G_OPTION_ARG_NONE, &repro->slurm, "Submit it to Slurm", NULL },
         { "print", 0, 0, G_OPTION_ARG_NONE, &repro->print,
           "Print a script that runs the cell without rankgrid", NULL },
         { "shell", 0, 0, G_OPTION_ARG_NONE, &repro->shell,
@@ -82,6 +87,10 @@ static bool check_options(Repro *repro, RunRequest *request, GError **error)
     if (repro->verbose && (repro->print || repro->shell || repro->core || repro->gdb))
         return fail_at(error, (Position){ "-v" },
                        "it cannot be given with --print, --shell, --gdb or --core");
+    if (repro->slurm && (repro->print || repro->shell || repro->core || repro->gdb))
+        return fail_at(error, (Position){ "--slurm" },
+                       "it cannot be given with --print, --shell, --gdb or --core; use those "
+                       "inside salloc");
     if (repro->rank && !repro->core)
         return fail_at(error, (Position){ "--rank" }, "it chooses a core, so it needs --core");
     g_autofree char *gdb = g_find_program_in_path("gdb");
@@ -150,15 +159,11 @@ static void append_changed_sources(const Selection *selection, GString *text)
     source_changes_free(changes);
 }
 
-static void show_differences(const Repro *repro)
+static void show_differences(const Repro *repro, const Json *header, const Json *facts)
 {
     const Selection *selection = &repro->selection;
     const Origin *origin = &selection->origin;
-    g_autoptr(Json) labels = json_object();
-    g_autoptr(Json) header = provenance_describe(selection->context, origin->dir, labels);
     g_autoptr(Json) planned = plan_describe(selection->cells->pdata[0]);
-    g_autoptr(Cell) inside = cell_in_image(selection->cells->pdata[0], NULL);
-    g_autoptr(Json) facts = inside ? plan_facts(inside) : NULL;
     const CellResult *recorded = repro->recorded.result;
     g_autoptr(GString) text = g_string_new(NULL);
     secrets_mask_json(planned);
@@ -179,6 +184,16 @@ static void show_differences(const Repro *repro)
             text->len > 0 ? "What differs (recorded -> here):\n"
                           : "Versions, devices and environment are as recorded.\n",
             text->str);
+}
+
+static void show_differences_here(const Repro *repro)
+{
+    const Selection *selection = &repro->selection;
+    g_autoptr(Json) labels = json_object();
+    g_autoptr(Json) header = provenance_describe(selection->context, selection->origin.dir, labels);
+    g_autoptr(Cell) inside = cell_in_image(selection->cells->pdata[0], NULL);
+    g_autoptr(Json) facts = inside ? plan_facts(inside) : NULL;
+    show_differences(repro, header, facts);
 }
 
 static void show_binaries(const CellRun *run, Progress *progress, void *data)
@@ -225,7 +240,7 @@ static int reproduce(Repro *repro, RunRequest *request)
     request->hooks = &(CellHooks){ repro->id, show_binaries, by_hand ? take_by_hand : NULL, repro };
     request->quiet = by_hand || repro->gdb;
     repro->console = request->quiet ? stderr : stdout;
-    show_differences(repro);
+    show_differences_here(repro);
     if ((repro->print || repro->shell || repro->gdb) &&
         mpi_checks_parse(text_or_empty(repro->recorded.result->mpi_checks)) == MPI_CHECKS_STRICT)
         g_message("warning: the cell ran with strict MPI checks. They do not apply here, so its "
@@ -237,6 +252,48 @@ static int reproduce(Repro *repro, RunRequest *request)
         return repro->status_by_hand;
     if (!request->quiet && status != STATUS_USAGE)
         say_whether_same(repro, request->out);
+    return status;
+}
+
+static GStrv spell_submission(const Repro *repro, const char *cells, const char *out)
+{
+    const Selection *selection = &repro->selection;
+    GPtrArray *words = g_ptr_array_new();
+    strv_add(words, "run", "--slurm", repro->verbose ? "--verbose" : NULL, NULL);
+    own_command_add_option(words, "--like", selection->like);
+    own_command_add_option(words, "--site", selection->site);
+    own_command_add_option(words, "--suite-dir", selection->suite_dir);
+    own_command_add_option(words, "--mpi-checks", json_get_text(repro->recorded.header, "mpi_checks"));
+    own_command_add_option(words, "--repeat", repro->repeat);
+    own_command_add_option(words, "--cells", cells);
+    own_command_add_option(words, "--out", out);
+    return strv_from_array(words);
+}
+
+/* Only the nodes know their versions and devices, so what differs is told afterwards. */
+static int submit(Repro *repro, const char *out)
+{
+    g_autoptr(GError) error = NULL;
+    /* A job may have to read it, and the nodes share the cache. */
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *cells =
+        g_strconcat(repro->selection.session->cache_dir, "/repro-", unique, NULL);
+    if (!path_write_new(cells, repro->id, &error))
+        return command_fail(STATUS_INCOMPLETE, error);
+    g_auto(Recorded) before = { 0 }, now = { 0 };
+    recorded_load(&before, out, repro->id, NULL);
+    g_auto(GStrv) argv = spell_submission(repro, cells, out);
+    int status = command_run(argv);
+    unlink(cells);
+    /* A submission that fails leaves the results of an earlier `repro`, which say nothing. */
+    if (!recorded_load(&now, out, repro->id, NULL) || !now.result->batch ||
+        (before.result && before.result->batch &&
+         !g_strcmp0(before.result->batch->job, now.result->batch->job)))
+        return status;
+    repro->console = stdout;
+    if (json_object_size(now.result->facts) > 0)
+        show_differences(repro, now.header, now.result->facts);
+    say_whether_same(repro, out);
     return status;
 }
 
@@ -267,7 +324,8 @@ int command_repro(char **argv)
     if (error)
         return command_fail(STATUS_USAGE, error);
     const CellResult *recorded = repro.recorded.result;
-    repro.selection.keeps_tests =
+    repro.selection.submits = repro.slurm;
+    repro.selection.keeps_tests = repro.slurm ||
         recorded->part_of || recorded->verdict == VERDICT_PASS || recorded->verdict == VERDICT_FAIL;
     run_suite_prepare(&request);
     int status = selection_load(&repro.selection, NULL);
@@ -278,5 +336,5 @@ int command_repro(char **argv)
         mpi_checks_parse(json_get_text(repro.recorded.header, "mpi_checks"));
     if (!choose_cell(&repro, id, &error) || (repro.gdb && !prepare_gdb(&repro, &error)))
         return command_fail(STATUS_USAGE, error);
-    return reproduce(&repro, &request);
+    return repro.slurm ? submit(&repro, request.out) : reproduce(&repro, &request);
 }

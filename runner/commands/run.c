@@ -168,15 +168,12 @@ static bool check_strict_applies(const Suite *suite, GError **error)
 static bool read_loop_options(RunCommand *run, const char *out, GError **error)
 {
     Selection *selection = &run->selection;
-    const char *option = run->verbose     ? "-v"
-                         : run->fail_fast ? "-x"
-                         : run->failed    ? "--failed"
-                                          : NULL;
-    if (run->slurm && option)
-        return fail_at(error, (Position){ option },
-                       "it cannot be given with --slurm, whose cells run elsewhere");
     if (!run->failed)
         return true;
+    if (run->slurm)
+        return fail_at(error, (Position){ "--failed" },
+                       "it cannot be given with --slurm; --failed-in %s starts a new run with the "
+                       "red cells", out);
     if (run->resume || selection->cells_file || selection->failed_in || selection->cover ||
         selection->shard)
         return fail_at(

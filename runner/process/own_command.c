@@ -12,6 +12,12 @@
 
 enum { POLL_MILLISECONDS = 10 };
 
+void own_command_add_option(GPtrArray *words, const char *flag, const char *value)
+{
+    if (value && *value)
+        g_ptr_array_add(words, g_strconcat(flag, "=", value, NULL));
+}
+
 static pid_t start(const OwnCommand *command, GError **error)
 {
     int log = open(command->log, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

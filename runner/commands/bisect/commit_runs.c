@@ -93,28 +93,22 @@ static bool check_out(CommitRuns *runs, const char *commit, bool afresh, GError 
 
 /* One run */
 
-static void add_option(GPtrArray *words, const char *flag, const char *value)
-{
-    if (value && *value)
-        g_ptr_array_add(words, g_strconcat(flag, "=", value, NULL));
-}
-
 static GStrv spell_command(const CommitRuns *runs, Repeats repeats, const char *out)
 {
     const CommitRunsRequest *request = &runs->request;
     GPtrArray *words = g_ptr_array_new();
     strv_add(words, "rankgrid", "run", "--core-budget=0", runs->own_suite, NULL);
-    add_option(words, "--like", runs->own_suite ? NULL : request->dir);
-    add_option(words, "--suite-dir", runs->own_suite ? NULL : runs->suite_dir);
-    add_option(words, "--site", request->site);
-    add_option(words, "--mpi-checks", json_get_text(request->recorded->header, "mpi_checks"));
-    add_option(words, "--cells", runs->cells_file);
-    add_option(words, "--out", out);
+    own_command_add_option(words, "--like", runs->own_suite ? NULL : request->dir);
+    own_command_add_option(words, "--suite-dir", runs->own_suite ? NULL : runs->suite_dir);
+    own_command_add_option(words, "--site", request->site);
+    own_command_add_option(words, "--mpi-checks", json_get_text(request->recorded->header, "mpi_checks"));
+    own_command_add_option(words, "--cells", runs->cells_file);
+    own_command_add_option(words, "--out", out);
     /* So that `discover` makes no build for other values. */
     const char *values = strchr(request->recorded->result->id, ':');
     g_auto(GStrv) patterns = g_strsplit(values ? values + 1 : "", ",", -1);
     for (char **pattern = patterns; *pattern; pattern++)
-        add_option(words, "--match", g_str_has_prefix(*pattern, "ranks=") ? NULL : *pattern);
+        own_command_add_option(words, "--match", g_str_has_prefix(*pattern, "ranks=") ? NULL : *pattern);
     g_ptr_array_add(words, g_strdup_printf("--repeat=%u", repeats.repeats));
     strv_add(words, repeats.until_failure ? "--fail-fast" : NULL, NULL);
     strv_add(words, request->slurm ? "--slurm" : NULL, NULL);

@@ -176,14 +176,18 @@ static bool has_fact(const Value *value, const char *fact, const char *text)
     return has;
 }
 
-/* Where it is installed may differ; what it is may not. */
+/* Where a value is installed may differ; what it is may not. */
+static bool tells_what_it_is(const char *fact)
+{
+    return version_is_named(fact) || g_str_has_suffix(fact, ".name");
+}
+
 static bool has_changed(FollowUpCells *follow_up, const Value *value, const Level *level)
 {
     const char *fact;
     Json *then;
     json_object_foreach (level->facts, fact, then) {
-        if ((!version_is_named(fact) && !g_str_has_suffix(fact, ".name")) ||
-            !json_is_string(then) || has_fact(value, fact, json_string_value(then)))
+        if (!tells_what_it_is(fact) || !json_is_string(then) || has_fact(value, fact, json_string_value(then)))
             continue;
         const char *now = facts_text(value->facts, fact);
         json_array_append_new(follow_up->notes,
@@ -202,11 +206,11 @@ static void add_values(FollowUpCells *follow_up, const Axis *axis)
     for (guint i = 0; dimension && i < axis->values->len; i++) {
         const Value *value = axis->values->pdata[i];
         g_autoptr(Json) facts = json_object();
-        if (!value->variants)
+        if (!value->variants && !follow_up->submits)
             plan_add_facts(facts, value->facts);
         g_autofree char *name = secrets_masked_name(value->name);
         guint level = space_level_named(space, dimension, name, facts);
-        if (has_changed(follow_up, value, space_level(space, level)))
+        if (!follow_up->submits && has_changed(follow_up, value, space_level(space, level)))
             g_hash_table_add(follow_up->changed, space->levels->pdata[level]);
     }
 }
@@ -235,6 +239,44 @@ static Results *load_run(const FollowUpCells *follow_up, guint number, GError **
     return inside ? results_load(dir, error) : NULL;
 }
 
+/* What the original run had for that fact of a value, if it never had `now`; or else NULL. */
+static const char *other_fact(const Space *space, const Json *axes, const char *fact, const char *now)
+{
+    const char *other = NULL;
+    for (guint i = 0; i < space->levels->len; i++) {
+        const Level *level = space_level(space, i);
+        const char *axis = space_dimension(space, level->dimension)->name;
+        const char *then = json_get_text(level->facts, fact);
+        if (!*then || !axis || g_strcmp0(level->name, json_get_text(axes, axis)) != 0)
+            continue;
+        if (g_str_equal(then, now))
+            return NULL;
+        other = then;
+    }
+    return other;
+}
+
+/* The nodes' versions show only in the results. */
+static bool check_nodes(const FollowUpCells *follow_up, const Results *run, GError **error)
+{
+    for (guint i = 0; i < run->entries->len; i++) {
+        g_autoptr(CellResult) result = results_cell(run, run->entries->pdata[i]);
+        const char *fact;
+        Json *now;
+        json_object_foreach (result->batch ? result->facts : NULL, fact, now) {
+            const char *then =
+                tells_what_it_is(fact) && json_is_string(now)
+                    ? other_fact(follow_up->trials->space, result->axes, fact, json_string_value(now))
+                    : NULL;
+            if (then)
+                return fail_at(error, (Position){ run->dir },
+                               "its cells say nothing about the run: %s was %s, and is %s on the "
+                               "nodes", fact, then, json_string_value(now));
+        }
+    }
+    return true;
+}
+
 static void add_run(FollowUpCells *follow_up, Results *run)
 {
     g_ptr_array_add(follow_up->runs, run);
@@ -260,7 +302,7 @@ void follow_up_cells_reuse(FollowUpCells *follow_up)
         if (!run)
             continue;
         guint cells = run->entries->len - run->tally.cells[VERDICT_NOT_RUN];
-        bool is_alike = json_equal(its, follow_up->environment);
+        bool is_alike = json_equal(its, follow_up->environment) && check_nodes(follow_up, run, NULL);
         *(is_alike ? &follow_up->reused : &follow_up->not_reused) += cells;
         if (is_alike)
             add_run(follow_up, g_steal_pointer(&run));
@@ -323,7 +365,8 @@ bool follow_up_cells_can_run(const guint *point, void *data)
     g_autoptr(GPtrArray) selected = cells_new();
     return cell && expand_matching(cell, follow_up->request.only, expand_keep, selected, NULL) &&
            selected->len > 0 &&
-           plan_can_run(follow_up->context, &follow_up->request, selected->pdata[0]);
+           (follow_up->submits ||
+            plan_can_run(follow_up->context, &follow_up->request, selected->pdata[0]));
 }
 
 bool follow_up_cells_run(const GPtrArray *points, Trials *trials G_GNUC_UNUSED, void *data,
@@ -345,6 +388,8 @@ bool follow_up_cells_run(const GPtrArray *points, Trials *trials G_GNUC_UNUSED, 
     bool ran = follow_up_run_execute(follow_up->original->dir, number, follow_up->options,
                                      &follow_up->interrupts, error);
     Results *run = load_run(follow_up, number, ran ? error : NULL);
+    if (run && !check_nodes(follow_up, run, ran ? error : NULL))
+        g_clear_pointer(&run, results_free);
     if (run)
         add_run(follow_up, run);
     return ran && run;

@@ -14,6 +14,7 @@ typedef struct {
     guint not_reused;  /* those that they ran in another environment */
     Json *environment; /* of all those runs */
     Json *notes;       /* sentences for the user */
+    bool submits;      /* they run on other machines, of which this one's facts say nothing */
 
     /* The rest is set by follow_up_cells_prepare. */
     const RunContext *context;

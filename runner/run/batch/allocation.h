@@ -30,6 +30,7 @@ typedef struct {
     bool offered;     /* the scheduler may have it */
     double submitted; /* seconds since 1970 */
     JobState state;
+    off_t echoed_bytes; /* of its log */
     char *reason; /* for waiting, as last told to the user */
 
     Tail tail;

@@ -10,6 +10,7 @@
 #include "runner/process/interrupts.h"
 #include "runner/process/loop.h"
 #include "runner/run/batch/batch_cells.h"
+#include "runner/run/batch/job_echo.h"
 #include "runner/run/batch/queue.h"
 #include "runner/stacks/layout.h"
 
@@ -29,6 +30,7 @@ struct Batch {
     bool plans_on_node;
 
     Recorder *recorder;
+    bool verbose;
     Interrupts interrupts;
     int signal;
     Queue queue;
@@ -189,6 +191,8 @@ static void take_event(const char *kind, Json *fields, void *data)
 
 static void follow(Batch *batch, Allocation *allocation)
 {
+    if (batch->verbose)
+        job_echo_follow(allocation, batch->recorder->progress);
     tail_read(&allocation->tail, allocation->inner_dir, take_event,
               &(Reading){ batch, allocation });
     journal_flush(batch->recorder->journal, failure_of(batch));
@@ -346,7 +350,7 @@ static void place_cells(Batch *batch)
 
 static bool may_go_on(const Batch *batch)
 {
-    return !batch->signal && !batch->recorder->failure;
+    return !batch->signal && !batch->recorder->failure && !batch->recorder->stopped_by;
 }
 
 static void run_allocations(Batch *batch)
@@ -446,6 +450,7 @@ static bool begin(Batch *batch, const Execution *execution)
 int batch_run(Batch *batch, const Execution *execution)
 {
     batch->recorder = execution->recorder;
+    batch->verbose = execution->verbose;
     batch->batch_cells = batch_cells_new(batch->recorder, retries_of(batch));
     batch->queue.progress = batch->recorder->progress;
     batch->queue.allocations = g_ptr_array_new_with_free_func((GDestroyNotify)allocation_free);

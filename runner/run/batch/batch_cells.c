@@ -63,7 +63,7 @@ void batch_cells_recall(BatchCells *cells, const Results *earlier)
 {
     for (guint i = 0; i < earlier->entries->len; i++) {
         const Entry *entry = earlier->entries->pdata[i];
-        if (!entry->finished || entry->interrupted)
+        if (!entry->finished || entry->interrupted || entry->verdict == VERDICT_NOT_RUN)
             continue;
         g_autoptr(Json) named = json_pack("{ss}", "id", entry->id);
         BatchCell *cell = cell_for(cells, named);
@@ -127,7 +127,7 @@ static void settle(BatchCells *cells, BatchCell *cell, const Allocation *allocat
     write_result(cells, cell, allocation, result);
     allocation_link_logs(allocation, result);
     progress_end(cells->recorder->progress, result->id);
-    if (!cell->settled)
+    if (!cell->settled && result->verdict != VERDICT_NOT_RUN)
         progress_result(cells->recorder->progress, result);
     cell->settled = true;
     cell->red = verdict_is_red(result->verdict);
@@ -253,10 +253,29 @@ static void take_back(const BatchCells *cells, BatchCell *cell)
     g_clear_pointer(&cell->cut, cell_result_free);
 }
 
+/* For -x. The job that had the red cell has stopped by itself, and has run its clean-up cells. */
+static void stop_at(BatchCells *cells, const BatchCell *red)
+{
+    Recorder *recorder = cells->recorder;
+    recorder->stopped_by = json_get_text(red->planned, "id");
+    progress_say(recorder->progress, "rankgrid: stopping, as -x asks; any other jobs are cancelled");
+    g_autofree char *message = g_strconcat("-x stopped the run at ", recorder->stopped_by, NULL);
+    for (guint i = 0; i < cells->all->len; i++) {
+        BatchCell *cell = cells->all->pdata[i];
+        if (cell->settled)
+            continue;
+        g_autoptr(CellResult) result = cell_result_new(cell->planned);
+        cell_result_set_verdict(result, VERDICT_NOT_RUN, CAUSE_NONE, message);
+        journal_add_result(recorder->journal, result);
+        cell->settled = true;
+    }
+}
+
 unsigned batch_cells_release(BatchCells *cells, Allocation *allocation)
 {
     g_autofree char *why = allocation_describe_end(allocation);
     unsigned again = 0;
+    const BatchCell *red = NULL;
     for (guint i = 0; i < cells->all->len; i++) {
         BatchCell *cell = cells->all->pdata[i];
         if (cell->allocation != allocation)
@@ -264,9 +283,12 @@ unsigned batch_cells_release(BatchCells *cells, Allocation *allocation)
         if (!cell->settled)
             release(cells, cell, allocation, why);
         again += !cell->settled;
+        red = red || !cell->red ? red : cell;
         take_back(cells, cell);
     }
-    return again;
+    if (red && cells->recorder->fails_fast && !cells->recorder->stopped_by)
+        stop_at(cells, red);
+    return cells->recorder->stopped_by ? 0 : again;
 }
 
 void batch_cells_abandon(BatchCells *cells, const Allocation *allocation, const char *why)

@@ -15,16 +15,39 @@ enum {
 
 /* Failures */
 
-void bisection_count(const char *signature, const CellResult *result, RunCounts *counts)
+static bool test_passes(const CellResult *result, const char *name)
+{
+    bool seen = false;
+    FOR_EACH (test, result->results) {
+        if (g_str_equal(test->name, name) && test->verdict != VERDICT_PASS)
+            return false;
+        seen |= g_str_equal(test->name, name);
+    }
+    return seen;
+}
+
+/* In a program that was red already, only its tests tell a new failure from the old. */
+static bool passes_a_failed_test(const CellResult *recorded, const CellResult *attempt)
+{
+    if (recorded->cause != CAUSE_EXIT && recorded->cause != CAUSE_OUTPUT)
+        return false;
+    FOR_EACH (test, recorded->results)
+        if (test->verdict == VERDICT_FAIL && !test->known && test_passes(attempt, test->name))
+            return true;
+    return false;
+}
+
+void bisection_count(const CellResult *recorded, const CellResult *result, RunCounts *counts)
 {
     unsigned passes = 0, sought = 0, expected = 0, others = 0;
     for (size_t i = 0; i <= result->history.len; i++) {
         const CellResult *attempt = i == 0 ? result : &result->history.items[i - 1];
+        bool is_absent = passes_a_failed_test(recorded, attempt);
         if (attempt->verdict == VERDICT_PASS || attempt->verdict == VERDICT_XPASS)
             passes++;
-        else if (!g_strcmp0(attempt->signature, signature))
+        else if (!is_absent && !g_strcmp0(attempt->signature, recorded->signature))
             sought++;
-        else if (attempt->verdict == VERDICT_XFAIL)
+        else if (is_absent || attempt->verdict == VERDICT_XFAIL)
             expected++;
         else
             others++;

@@ -10,12 +10,12 @@ typedef enum { MARK_OPEN, MARK_GOOD, MARK_BAD, MARK_SKIP } Mark;
 
 typedef struct {
     unsigned failures; /* with the signature that is sought */
-    unsigned passes;   /* or other failures that the suite expects */
+    unsigned passes;   /* or other failures that show it to be absent */
     unsigned others;   /* runs that say nothing */
 } RunCounts;
 
-/* Adds each attempt of the result. */
-void bisection_count(const char *signature, const CellResult *result, RunCounts *counts);
+/* Adds each attempt of the result. `recorded` has the failure that is sought. */
+void bisection_count(const CellResult *recorded, const CellResult *result, RunCounts *counts);
 
 Mark bisection_mark_failure(RunCounts counts, unsigned passes_needed);
 

@@ -263,7 +263,8 @@ static GStrv spell_submission(const Repro *repro, const char *cells, const char 
     own_command_add_option(words, "--like", selection->like);
     own_command_add_option(words, "--site", selection->site);
     own_command_add_option(words, "--suite-dir", selection->suite_dir);
-    own_command_add_option(words, "--mpi-checks", json_get_text(repro->recorded.header, "mpi_checks"));
+    own_command_add_option(words, "--mpi-checks",
+                           json_get_text(repro->recorded.header, "mpi_checks"));
     own_command_add_option(words, "--repeat", repro->repeat);
     own_command_add_option(words, "--cells", cells);
     own_command_add_option(words, "--out", out);
@@ -325,8 +326,9 @@ int command_repro(char **argv)
         return command_fail(STATUS_USAGE, error);
     const CellResult *recorded = repro.recorded.result;
     repro.selection.submits = repro.slurm;
-    repro.selection.keeps_tests = repro.slurm ||
-        recorded->part_of || recorded->verdict == VERDICT_PASS || recorded->verdict == VERDICT_FAIL;
+    repro.selection.keeps_tests = repro.slurm || recorded->part_of ||
+                                  recorded->verdict == VERDICT_PASS ||
+                                  recorded->verdict == VERDICT_FAIL;
     run_suite_prepare(&request);
     int status = selection_load(&repro.selection, NULL);
     if (status != STATUS_OK)

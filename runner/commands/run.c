@@ -173,7 +173,8 @@ static bool read_loop_options(RunCommand *run, const char *out, GError **error)
     if (run->slurm)
         return fail_at(error, (Position){ "--failed" },
                        "it cannot be given with --slurm; --failed-in %s starts a new run with the "
-                       "red cells", out);
+                       "red cells",
+                       out);
     if (run->resume || selection->cells_file || selection->failed_in || selection->cover ||
         selection->shard)
         return fail_at(

@@ -18,7 +18,7 @@ class Repository(Project):
         self.outside = folder
         self.env |= {"OUTSIDE": str(folder), "RANKGRID_LOCK_DIR": str(folder / "locks")}
         if not self.dir.exists():
-            self.dir.mkdir()
+            self.dir.mkdir(parents=True)
             self.git("init", "-q")
 
     def git(self, *words):

@@ -5,6 +5,7 @@ import signal
 import pytest
 from harness import is_alive, wait_until
 from repository import Repository
+from stacks import need_programs
 
 full = pytest.mark.full
 
@@ -69,10 +70,21 @@ def test_a_range_is_called_a_range_and_a_stale_build_skips_no_commit(repository)
     assert "is not known; it is one of these 2" in done.stdout
     assert "does not build: the build app failed: main.c:1:" in done.stdout
 
-    repository.git("checkout", "-q", broken)
-    repository.commit({"new.h": ""})
+
+@full
+def test_a_build_that_fails_before_its_tests_are_known(tmp_path):
+    need_programs("cmake", "ctest")
+    repository = Repository(tmp_path, "my projects/halo")
+    repository.suite("""
+        builds: {all: {incremental: true, command: [cmake, "${suite.dir}"]}}
+        cases: {tests: {build: all, discover: {ctest: "${build.dir}"}}}
+    """)
+    lists = "project(halo NONE)\nenable_testing()\nadd_test(NAME red COMMAND false)\n"
+    good = repository.commit({"CMakeLists.txt": lists})
+    first_bad = repository.commit({"CMakeLists.txt": lists + "oops()"})
+    repository.commit({"CMakeLists.txt": lists + "\noops()"})
     repository.run()
-    assert repository.bisect("check", good)["first_bad"] == broken
+    assert repository.bisect("tests", good)["first_bad"] == first_bad
 
 
 @pytest.mark.parametrize(

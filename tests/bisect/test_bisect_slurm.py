@@ -8,11 +8,12 @@ from repository import Repository
 
 pytestmark = pytest.mark.full
 
-# The solver is only on the nodes.
+# The solver is only on the nodes, and the condition on it makes a job plan the cells.
 SUITE = """
     axes:
       solver: {installed: {optional: true, probe: {version: "sh ${suite.dir}/version.sh"}}}
       mesh: [coarse, fine, uneven]
+    exclude: [solver.version == "0"]
     cases:
       check: {command: "sh ${suite.dir}/check.sh ${mesh}"}
 """

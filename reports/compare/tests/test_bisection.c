@@ -11,6 +11,9 @@ static CellResult *parse(const char *text)
 
 #define SOUGHT "'verdict': 'fail', 'signature': 'aaaaaa'"
 #define OTHER "'verdict': 'fail', 'signature': 'bbbbbb'"
+#define TESTS(on_one_rank, on_another)                                                             \
+    "'results': [{'name': 'old', 'verdict': 'fail'}, "                                             \
+    "{'name': 'new', 'verdict': '" on_one_rank "'}, {'name': 'new', 'verdict': '" on_another "'}]"
 
 static const struct {
     const char *result;
@@ -19,6 +22,10 @@ static const struct {
     { "{'verdict': 'pass'}", { 0, 1, 0 } },
     { "{" SOUGHT "}", { 1, 0, 0 } },
     { "{" OTHER "}", { 0, 0, 1 } },
+    { "{" OTHER ", " TESTS("pass", "pass") "}", { 0, 1, 0 } },
+    { "{" SOUGHT ", " TESTS("pass", "pass") "}", { 0, 1, 0 } },
+    { "{" SOUGHT ", " TESTS("pass", "fail") "}", { 1, 0, 0 } },
+    { "{" OTHER ", " TESTS("skip", "skip") "}", { 0, 0, 1 } },
     { "{'verdict': 'skip'}", { 0, 0, 1 } },
     { "{'verdict': 'xpass', 'signature': 'aaaaaa'}", { 0, 1, 0 } },
     { "{'verdict': 'xfail', 'signature': 'aaaaaa'}", { 1, 0, 0 } },
@@ -34,7 +41,9 @@ START_TEST(test_count)
 {
     g_autoptr(CellResult) result = parse(results[_i].result);
     RunCounts counts = { 0 };
-    bisection_count("aaaaaa", result, &counts);
+    g_autoptr(CellResult) recorded =
+        parse("{" SOUGHT ", 'cause': 'exit', " TESTS("fail", "fail") "}");
+    bisection_count(recorded, result, &counts);
     ck_assert_mem_eq(&counts, &results[_i].counts, sizeof counts);
 }
 END_TEST

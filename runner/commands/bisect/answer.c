@@ -1,16 +1,7 @@
 #include "runner/commands/bisect/answer.h"
 
-#include "base/strv.h"
-#include "base/text.h"
-#include "reports/compare/statistics.h"
-
 /* A commit that brings less of a slowdown than this is not its only cause. */
 static const double main_share = 0.75;
-
-static double median_of(const Commit *commit)
-{
-    return statistics_median((double *)(void *)commit->samples->data, commit->samples->len);
-}
 
 static const Commit *last_candidate(const BisectSearch *search)
 {
@@ -20,8 +11,8 @@ static const Commit *last_candidate(const BisectSearch *search)
 static void note_share(const BisectSearch *search, const Commit *parent, Json *notes)
 {
     const Slowdown *slowdown = &search->slowdown;
-    double share =
-        (median_of(last_candidate(search)) - median_of(parent)) / (slowdown->bad - slowdown->good);
+    double share = (commit_median(last_candidate(search)) - commit_median(parent)) /
+                   (slowdown->bad - slowdown->good);
     if (share < main_share)
         json_array_append_new(
             notes, json_sprintf("this step is %.0f%% of the way from %.4g to %.4g; bisect before "
@@ -53,11 +44,8 @@ static Json *list_notes(const BisectSearch *search)
 
 static Json *describe_commit(const BisectSearch *search, const Commit *commit)
 {
-    static const char *const names[] = {
-        [MARK_GOOD] = "good", [MARK_BAD] = "bad", [MARK_SKIP] = "skipped"
-    };
     g_autofree char *what = bisect_search_describe(search, commit);
-    return json_pack("{ss ss so}", "commit", commit->hash, "verdict", names[commit->mark],
+    return json_pack("{ss ss so}", "commit", commit->hash, "verdict", commit_verdict(commit),
                      "message", json_new_text(what));
 }
 

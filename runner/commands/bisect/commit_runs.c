@@ -101,14 +101,16 @@ static GStrv spell_command(const CommitRuns *runs, Repeats repeats, const char *
     own_command_add_option(words, "--like", runs->own_suite ? NULL : request->dir);
     own_command_add_option(words, "--suite-dir", runs->own_suite ? NULL : runs->suite_dir);
     own_command_add_option(words, "--site", request->site);
-    own_command_add_option(words, "--mpi-checks", json_get_text(request->recorded->header, "mpi_checks"));
+    own_command_add_option(words, "--mpi-checks",
+                           json_get_text(request->recorded->header, "mpi_checks"));
     own_command_add_option(words, "--cells", runs->cells_file);
     own_command_add_option(words, "--out", out);
     /* So that `discover` makes no build for other values. */
     const char *values = strchr(request->recorded->result->id, ':');
     g_auto(GStrv) patterns = g_strsplit(values ? values + 1 : "", ",", -1);
     for (char **pattern = patterns; *pattern; pattern++)
-        own_command_add_option(words, "--match", g_str_has_prefix(*pattern, "ranks=") ? NULL : *pattern);
+        own_command_add_option(words, "--match",
+                               g_str_has_prefix(*pattern, "ranks=") ? NULL : *pattern);
     g_ptr_array_add(words, g_strdup_printf("--repeat=%u", repeats.repeats));
     strv_add(words, repeats.until_failure ? "--fail-fast" : NULL, NULL);
     strv_add(words, request->slurm ? "--slurm" : NULL, NULL);

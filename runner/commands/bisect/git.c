@@ -31,6 +31,8 @@ GString *git_output(const Git *git, const char *dir, const char *const *words, G
     g_auto(GStrv) argv = strv_from_array(all);
     g_auto(GStrv) env =
         g_environ_setenv(g_strdupv(git->session->environment), "GIT_TERMINAL_PROMPT", "0", TRUE);
+    /* The cache may lie in the user's checkout, which must never be taken for a damaged clone. */
+    env = g_environ_setenv(env, "GIT_CEILING_DIRECTORIES", git->session->cache_dir, TRUE);
     g_autofree char *typed = shell_join(words);
     g_autofree char *title = g_strconcat("`git ", typed, "`", NULL);
     SubprocessSpec spec = { argv,          env, dir, TIMEOUT_SECONDS, .most_bytes = MOST_BYTES,

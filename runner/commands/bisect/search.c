@@ -32,6 +32,16 @@ static void commit_free(void *data)
     g_free(commit);
 }
 
+const char *commit_verdict(const Commit *commit)
+{
+    return commit->mark == MARK_GOOD ? "good" : commit->mark == MARK_BAD ? "bad" : "skipped";
+}
+
+double commit_median(const Commit *commit)
+{
+    return statistics_median((double *)(void *)commit->samples->data, commit->samples->len);
+}
+
 void bisect_search_clear(BisectSearch *search)
 {
     g_clear_pointer(&search->commits, g_ptr_array_unref);
@@ -82,8 +92,7 @@ char *bisect_search_describe(const BisectSearch *search, const Commit *commit)
         return g_strdup(commit->other);
     if (!search->signature) {
         g_autofree char *text = g_strdup_printf(
-            "%s is %.4g%s%s in %u runs", search->slowdown.metric,
-            statistics_median((double *)(void *)commit->samples->data, commit->samples->len),
+            "%s is %.4g%s%s in %u runs", search->slowdown.metric, commit_median(commit),
             *search->slowdown.unit ? " " : "", search->slowdown.unit, commit->samples->len);
         return text_one_line(text);
     }
@@ -94,12 +103,9 @@ char *bisect_search_describe(const BisectSearch *search, const Commit *commit)
 
 static void announce(const BisectSearch *search, const Commit *commit, double began)
 {
-    static const char *const names[] = {
-        [MARK_GOOD] = "good", [MARK_BAD] = "bad", [MARK_SKIP] = "skipped"
-    };
     g_autofree char *what = bisect_search_describe(search, commit);
     g_autofree char *time = text_duration(clock_seconds() - began);
-    g_message("  %s: %s (%s)", names[commit->mark], what, time);
+    g_message("  %s: %s (%s)", commit_verdict(commit), what, time);
 }
 
 /* Judging one commit */
@@ -124,7 +130,7 @@ static void take_result(const BisectSearch *search, Commit *commit, const CellRe
     guint before = commit->samples->len;
     note_other(search, commit, result);
     if (search->signature)
-        bisection_count(search->signature, result, &commit->counts);
+        bisection_count(search->recorded->result, result, &commit->counts);
     else if (timings_are_valid(result))
         bisection_add_samples(&search->slowdown, result, commit->samples);
     if (!search->signature && commit->samples->len == before)

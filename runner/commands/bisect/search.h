@@ -13,6 +13,11 @@ typedef struct {
     char *other;     /* how it ended, when that was in another way */
 } Commit;
 
+/* "good", "bad" or "skipped", for one that has been judged. */
+const char *commit_verdict(const Commit *commit);
+/* Of its samples, of which it must have some. */
+double commit_median(const Commit *commit);
+
 typedef struct {
     const WorkTree *tree;
     CommitRuns *runs;

@@ -41,7 +41,7 @@ static bool list_tracked(SuiteFiles *files, GError **error)
     g_hash_table_add(files->tracked, g_strdup(source));
     for (char **relative = paths; relative && *relative; relative++) {
         g_autofree char *path = g_build_filename(source, *relative, NULL);
-        while (g_hash_table_add(files->tracked, g_strdup(path)))
+        while (*path && g_hash_table_add(files->tracked, g_strdup(path)))
             *strrchr(path, '/') = '\0';
     }
     return paths != NULL;

@@ -49,9 +49,8 @@ static bool make_folder(WorkTree *tree, GError **error)
     tree->lock = open(partial, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (tree->lock >= 0 && flock(tree->lock, LOCK_EX | LOCK_NB) == 0)
         rename(partial, path);
-    /* A build may go by the name of the project's folder. */
-    g_autofree char *name = g_path_get_basename(tree->source);
-    tree->top = g_build_filename(tree->folder, "tree", name, NULL);
+    /* A build may go by the folder's name, and a signature by the spaces in a message's paths. */
+    tree->top = g_build_filename(tree->folder, "tree", tree->source, NULL);
     return true;
 }
 

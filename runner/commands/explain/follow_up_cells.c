@@ -187,7 +187,8 @@ static bool has_changed(FollowUpCells *follow_up, const Value *value, const Leve
     const char *fact;
     Json *then;
     json_object_foreach (level->facts, fact, then) {
-        if (!tells_what_it_is(fact) || !json_is_string(then) || has_fact(value, fact, json_string_value(then)))
+        if (!tells_what_it_is(fact) || !json_is_string(then) ||
+            has_fact(value, fact, json_string_value(then)))
             continue;
         const char *now = facts_text(value->facts, fact);
         json_array_append_new(follow_up->notes,
@@ -240,7 +241,8 @@ static Results *load_run(const FollowUpCells *follow_up, guint number, GError **
 }
 
 /* What the original run had for that fact of a value, if it never had `now`; or else NULL. */
-static const char *other_fact(const Space *space, const Json *axes, const char *fact, const char *now)
+static const char *other_fact(const Space *space, const Json *axes, const char *fact,
+                              const char *now)
 {
     const char *other = NULL;
     for (guint i = 0; i < space->levels->len; i++) {
@@ -264,14 +266,15 @@ static bool check_nodes(const FollowUpCells *follow_up, const Results *run, GErr
         const char *fact;
         Json *now;
         json_object_foreach (result->batch ? result->facts : NULL, fact, now) {
-            const char *then =
-                tells_what_it_is(fact) && json_is_string(now)
-                    ? other_fact(follow_up->trials->space, result->axes, fact, json_string_value(now))
-                    : NULL;
+            const char *then = tells_what_it_is(fact) && json_is_string(now)
+                                   ? other_fact(follow_up->trials->space, result->axes, fact,
+                                                json_string_value(now))
+                                   : NULL;
             if (then)
                 return fail_at(error, (Position){ run->dir },
                                "its cells say nothing about the run: %s was %s, and is %s on the "
-                               "nodes", fact, then, json_string_value(now));
+                               "nodes",
+                               fact, then, json_string_value(now));
         }
     }
     return true;
@@ -302,7 +305,8 @@ void follow_up_cells_reuse(FollowUpCells *follow_up)
         if (!run)
             continue;
         guint cells = run->entries->len - run->tally.cells[VERDICT_NOT_RUN];
-        bool is_alike = json_equal(its, follow_up->environment) && check_nodes(follow_up, run, NULL);
+        bool is_alike =
+            json_equal(its, follow_up->environment) && check_nodes(follow_up, run, NULL);
         *(is_alike ? &follow_up->reused : &follow_up->not_reused) += cells;
         if (is_alike)
             add_run(follow_up, g_steal_pointer(&run));

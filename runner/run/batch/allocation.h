@@ -31,7 +31,7 @@ typedef struct {
     double submitted; /* seconds since 1970 */
     JobState state;
     off_t echoed_bytes; /* of its log */
-    char *reason; /* for waiting, as last told to the user */
+    char *reason;       /* for waiting, as last told to the user */
 
     Tail tail;
     Json *header, *end; /* of its journal; NULL until they come */

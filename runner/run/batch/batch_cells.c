@@ -258,7 +258,8 @@ static void stop_at(BatchCells *cells, const BatchCell *red)
 {
     Recorder *recorder = cells->recorder;
     recorder->stopped_by = json_get_text(red->planned, "id");
-    progress_say(recorder->progress, "rankgrid: stopping, as -x asks; any other jobs are cancelled");
+    progress_say(recorder->progress,
+                 "rankgrid: stopping, as -x asks; any other jobs are cancelled");
     g_autofree char *message = g_strconcat("-x stopped the run at ", recorder->stopped_by, NULL);
     for (guint i = 0; i < cells->all->len; i++) {
         BatchCell *cell = cells->all->pdata[i];

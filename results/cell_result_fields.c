@@ -211,8 +211,7 @@ static const Field sub_result_fields[] = {
     FIELD(SubResult, name, ALWAYS),     FIELD(SubResult, verdict, ALWAYS),
     FIELD(SubResult, rank, ALWAYS),     FIELD(SubResult, message, ALWAYS),
     FIELD(SubResult, number, WHEN_SET), FIELD(SubResult, seconds, WHEN_SET),
-    FIELD(SubResult, known, WHEN_SET),
-    FIELD(SubResult, detail, WHEN_SET),
+    FIELD(SubResult, known, WHEN_SET),  FIELD(SubResult, detail, WHEN_SET),
 };
 const Type sub_results_type = LIST_OF_RECORDS(SubResult, sub_result_fields);
 

@@ -18,8 +18,8 @@ typedef struct {
     GHashTable *places;
 } CellTests;
 
-/* They borrow from the result, which may be NULL. */
-CellTests cell_tests_of(const CellResult *result);
+/* They borrow from the cell, which may be NULL. */
+CellTests cell_tests_of(const CellResult *cell);
 void cell_tests_clear(CellTests *tests);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CellTests, cell_tests_clear)
 

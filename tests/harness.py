@@ -64,7 +64,10 @@ class Run:
         self.junit, self.junit_tests = [], {}
         for suite in junitparser.JUnitXml.fromfile(str(self.out / "junit.xml")):
             outcomes = Counter(junit_outcome(case) for case in suite)
-            counted = [outcomes.total(), *map(outcomes.__getitem__, ("failure", "error", "skipped"))]
+            counted = [
+                outcomes.total(),
+                *map(outcomes.__getitem__, ("failure", "error", "skipped")),
+            ]
             assert counted == [suite.tests, suite.failures, suite.errors, suite.skipped]
             for case in suite:
                 cell = self.junit[-1].name if self.junit else None

@@ -112,14 +112,13 @@ def test_the_attachments_of_a_pass_survive_jenkins(project, longest, attached):
 
 @pytest.mark.full
 def test_a_full_file_leaves_out_no_failure(project):
-    name = "n" * 900
-    run = project.run(f"""
-        axes: {{n: [1, 2]}}
+    passes = f"seq -f 'ok {'n' * 900}%g' 16000"
+    project.write("large.sh", f"{passes}; seq -f 'not ok late%g' 2500; echo 1..18500")
+    run = project.run("""
+        axes: {n: [1, 2]}
         cases:
-          large:
-            command: [sh, -c, 'seq -f "ok {name}%g" 16000; seq -f "not ok late%g" 2500; echo 1..18500']
-            results: tap
-          small: {{command: [printf, '1..1\\nok a\\n'], results: tap}}
+          large: {command: "sh ${suite.dir}/large.sh", results: tap}
+          small: {command: [printf, '1..1\\nok a\\n'], results: tap}
         """)
     assert 20e6 < (run.out / "junit.xml").stat().st_size <= 28e6
     for n in (1, 2):

@@ -211,7 +211,12 @@ def example(schema, definitions, has_cells=True):
         name = schema["$ref"].rpartition("/")[2]
         if name == "cell" and not has_cells:
             return {"verdict": "fail", "cause": "exit", "message": "0", "started_at": 1}
-        return example(definitions[name], definitions, has_cells and name != "cell")
+        # The past of a cell holds those of its tests, which hold no more.
+        inner = definitions | {
+            "past": {"type": "object", "properties": {"kind": {"enum": ["new"]}}}
+        }
+        within = inner if name == "past" else definitions
+        return example(definitions[name], within, has_cells and name != "cell")
     if "enum" in schema:
         return schema["enum"][0]
     if "anyOf" in schema:

@@ -112,7 +112,8 @@ static Json *outcome_of(const CellResult *result)
 }
 
 /* Takes the outcomes. */
-static Json *add_entry(Json *comparison, Change change, const CellResult *cell, Json *old, Json *new)
+static Json *add_entry(Json *comparison, Change change, const CellResult *cell, Json *old,
+                       Json *new)
 {
     Json *entry = json_pack("{ss so so}", "id", cell->id, "old", old, "new", new);
     json_object_set(entry, "labels", cell->labels);
@@ -142,7 +143,8 @@ static bool ends_as_before(const CellChange *cell, const CellTest *old, const Ce
 /* A program that fails may not reach its other tests, so only green cells gain and lose any. */
 static Change change_of_test(const CellChange *cell, const CellTest *old, const CellTest *new)
 {
-    Verdict before = old ? old->verdict : VERDICT_NOT_RUN, now = new ? new->verdict : VERDICT_NOT_RUN;
+    Verdict before = old ? old->verdict : VERDICT_NOT_RUN,
+            now = new ? new->verdict : VERDICT_NOT_RUN;
     if (before == now || (verdict_is_red(before) && verdict_is_red(now)))
         return CHANGE_NONE;
     if (verdict_is_red(now))

@@ -315,8 +315,9 @@ char *comparison_text(const Json *comparison, const Style *style)
 char *comparison_timings_text(const Json *comparison, const Style *style)
 {
     Printer printer = { comparison, style, g_string_new(NULL) };
-    add_list(&printer, json_object_get(comparison, change_key(CHANGE_NEW_FAILURE)),
-             (Listing){ "New failures since the baseline", VERDICT_FAIL, MOST_LINES, describe_cell });
+    add_list(
+        &printer, json_object_get(comparison, change_key(CHANGE_NEW_FAILURE)),
+        (Listing){ "New failures since the baseline", VERDICT_FAIL, MOST_LINES, describe_cell });
     add_timings(&printer);
     add_context(&printer);
     g_string_append(printer.text, "Against the baseline: ");

@@ -26,7 +26,7 @@ typedef struct {
     const Results *results;
     FILE *file;
     JunitNames *names;
-    char *causes;            /* the run's count of them */
+    char *causes; /* the run's count of them */
     GPtrArray *complaints;
     size_t text_bytes; /* for each text of a red cell */
     TestQuota *quotas; /* by entry; NULL if no cell has tests */
@@ -293,8 +293,8 @@ static void make_room_for_tests(Writer *writer)
     size_t red = junit_tests_bytes(writer->quotas, count, true);
     junit_tests_share(writer->quotas, count, room_beside(red));
     size_t room = room_beside(red + junit_tests_bytes(writer->quotas, count, false));
-    writer->text_bytes = MAX(first_text_bytes(&writer->results->tally, room),
-                             MIN(writer->text_bytes, USEFUL_TEXT));
+    writer->text_bytes =
+        MAX(first_text_bytes(&writer->results->tally, room), MIN(writer->text_bytes, USEFUL_TEXT));
 }
 
 /* Long texts go first, then the tests that are not red, and then the rest of the texts. Returns

@@ -82,7 +82,8 @@ static bool agent_ran_it_twice(const Results *results, const Entry *entry)
 {
     for (guint i = 0; i < results->runs->len; i++) {
         const Run *run = results->runs->pdata[i];
-        if (run != entry->run && g_str_equal(agent_of(run), agent_of(entry->run)) &&
+        const char *label = json_get_text(run_labels(run), "agent");
+        if (run != entry->run && g_str_equal(label, agent_of(entry->run)) &&
             g_hash_table_contains(run->by_id, entry->id))
             return true;
     }

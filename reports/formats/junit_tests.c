@@ -95,9 +95,8 @@ static char *message_of(const CellTest *test)
         *deciding->message ? g_strdup(deciding->message) : text_clip(lines, LONGEST_MESSAGE);
     const char *joint = *said ? ": " : "";
     if (test->verdict == VERDICT_XFAIL)
-        return deciding->known
-                   ? g_strconcat("known failure ", deciding->known, joint, said, NULL)
-                   : g_strconcat("failed as expected", joint, said, NULL);
+        return deciding->known ? g_strconcat("known failure ", deciding->known, joint, said, NULL)
+                               : g_strconcat("failed as expected", joint, said, NULL);
     return g_strdup(*said ? said : test->verdict == VERDICT_SKIP ? "skipped" : "failed");
 }
 

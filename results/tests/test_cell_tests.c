@@ -2,7 +2,8 @@
 #include "results/rank_set.h"
 #include "tests/support/quoted_json.h"
 
-#define TEST(name, verdict, rank) "{'name': '" name "', 'verdict': '" verdict "', 'rank': " #rank "}"
+#define TEST(name, verdict, rank)                                                                  \
+    "{'name': '" name "', 'verdict': '" verdict "', 'rank': " #rank "}"
 #define CELL(verdict, tests) "'verdict': '" verdict "', 'results': [" tests "]"
 #define AFTER_FAILING(tests) ", 'history': [{" CELL("fail", tests) "}]"
 
@@ -28,7 +29,8 @@ static const struct {
     { CELL("flaky", TEST("a", "pass", 0) "," TEST("b", "pass", 0))
           AFTER_FAILING(TEST("a", "fail", 1)),
       "a flaky rank 1; b pass rank 0; " },
-    { CELL("fail", TEST("a", "pass", 0)) AFTER_FAILING(TEST("a", "fail", 0) "," TEST("b", "fail", 0)),
+    { CELL("fail", TEST("a", "pass", 0))
+          AFTER_FAILING(TEST("a", "fail", 0) "," TEST("b", "fail", 0)),
       "a flaky rank 0; b fail rank 0; " },
     { CELL("fail", TEST("a", "pass", 0)) AFTER_FAILING(TEST("a", "fail", 0)) ", 'failure_rate': {}",
       "a fail rank 0; " },

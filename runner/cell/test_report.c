@@ -102,8 +102,12 @@ static void keep_result(TestReport *report, const SubResult *result, unsigned co
         g_hash_table_insert(*kept, g_steal_pointer(&key), GSIZE_TO_POINTER(report->results.len));
     bool is_detailed = is_new && g_hash_table_size(*kept) <= READING_MOST_DETAILED;
     *LIST_ADD(report->results) =
-        (SubResult){ g_strdup(result->name), g_strdup(result->message), result->verdict,
-                     MAX(result->rank, 0), result->number, result->seconds,
+        (SubResult){ g_strdup(result->name),
+                     g_strdup(result->message),
+                     result->verdict,
+                     MAX(result->rank, 0),
+                     result->number,
+                     result->seconds,
                      .detail = is_detailed ? g_strdup(result->detail) : NULL };
 }
 
@@ -282,9 +286,9 @@ void test_report_add_results(TestReport *report, int rank, const SubResults *res
 
 void test_report_add_unfinished(TestReport *report, int rank, const char *name)
 {
-    *LIST_ADD(report->unfinished) = (SubResult){
-        g_strdup(name), g_strdup("the job ended while this test ran"), VERDICT_ERROR, MAX(rank, 0)
-    };
+    *LIST_ADD(report->unfinished) =
+        (SubResult){ g_strdup(name), g_strdup("the job ended while this test ran"), VERDICT_ERROR,
+                     MAX(rank, 0) };
     if (!report->progress)
         report->progress = g_strdup(name);
 }

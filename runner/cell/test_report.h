@@ -11,13 +11,13 @@ typedef struct {
 
 typedef struct {
     SubResults results;
-    SubResults unfinished;       /* the test that each rank was in when its output ended */
+    SubResults unfinished;           /* the test that each rank was in when its output ended */
     GHashTable *kept[VERDICT_COUNT]; /* the names among `results`, to the place of the first */
-    GPtrArray *metrics;          /* ReportedMetric, in the order of their first reports */
-    GHashTable *metrics_by_name; /* to the same */
-    Json *saw;                   /* key to text, from the lowest rank */
-    Texts injected;              /* names of faults */
-    char *progress;              /* the last */
+    GPtrArray *metrics;              /* ReportedMetric, in the order of their first reports */
+    GHashTable *metrics_by_name;     /* to the same */
+    Json *saw;                       /* key to text, from the lowest rank */
+    Texts injected;                  /* names of faults */
+    char *progress;                  /* the last */
     char *failure; /* the first failing sub-result, or the first line that cannot be read */
     int failure_rank;
     char *flaw; /* why a framework's results cannot count as a pass, such as a missing file */
@@ -26,9 +26,9 @@ typedef struct {
     unsigned passed, failed, skipped;
     unsigned named_failures; /* those among `results`, and their repetitions */
     bool is_full;            /* a test was left out for lack of room */
-    unsigned unreadable; /* lines */
-    GHashTable *awaited; /* the names of the metrics that the case lists */
-    long world;          /* a size that was seen; the expected one only if no other was. 0: none */
+    unsigned unreadable;     /* lines */
+    GHashTable *awaited;     /* the names of the metrics that the case lists */
+    long world; /* a size that was seen; the expected one only if no other was. 0: none */
     long expected_world;
     GHashTable *saw_ranks;
 } TestReport;

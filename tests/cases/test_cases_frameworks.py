@@ -159,7 +159,9 @@ def test_bats_pytest_and_ctest(project):
         wanted |= {"gone": "fail"} if case == "ctest" else {}
         wanted = {prefix + name: end for name, end in wanted.items()}
         assert results(run.cell(case)) == wanted
-        assert run.test_outcomes(run.cell(case)) == {n: JUNIT_OUTCOMES[v] for n, v in wanted.items()}
+        assert run.test_outcomes(run.cell(case)) == {
+            n: JUNIT_OUTCOMES[v] for n, v in wanted.items()
+        }
     assert run.junit_tests["ctest"]["bad"].result[0].message == "wrong energy"
     assert "\ntest_it.py:3: " in run.junit_tests["pytest"]["test_it.test_bad"].result[0].text
     assert "[ 1 = 2 ]" in run.cell("bats")["message"]

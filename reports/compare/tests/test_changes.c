@@ -53,7 +53,8 @@ START_TEST(test_change)
 END_TEST
 
 #define TEST(name, verdict) "{'name': '" name "', 'verdict': '" verdict "'}"
-#define WITH(verdict, more, tests) "{'id': 'c', 'verdict': '" verdict "'," more "'results': [" tests "]}"
+#define WITH(verdict, more, tests)                                                                 \
+    "{'id': 'c', 'verdict': '" verdict "'," more "'results': [" tests "]}"
 #define RED(tests) WITH("fail", "'signature': 'a',", tests)
 #define SLOW(tests) WITH("fail", "'cause': 'timeout',", tests)
 #define A_FAILS TEST("a", "fail") ","

@@ -20,8 +20,8 @@ typedef struct {
     char *text;
     const SubResult *result; /* borrowed, and NULL for the other kinds */
     const Finding *finding;
-    const char *line; /* that `no_output` forbids */
-    bool sets_status; /* the job has a failing status, which may be for this reason */
+    const char *line;  /* that `no_output` forbids */
+    bool sets_status;  /* the job has a failing status, which may be for this reason */
     const char *known; /* the name of the first entry that covers it, once known_apply has run */
 } Fault;
 typedef LIST_OF(Fault) Faults;

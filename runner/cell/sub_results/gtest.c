@@ -46,7 +46,8 @@ static void read_summary(const Gtest *gtest, Reading *reading, Verdict verdict, 
                             gtest->before[verdict] + g_ascii_strtoull(rest, NULL, 10));
     if (verdict == VERDICT_FAIL && strstr(rest, ": SetUpTestSuite or"))
         reading_add(reading, verdict, rest, NULL);
-    else if (verdict == VERDICT_FAIL && (reading->counts[VERDICT_FAIL] == 0 || gtest->environment_failed))
+    else if (verdict == VERDICT_FAIL &&
+             (reading->counts[VERDICT_FAIL] == 0 || gtest->environment_failed))
         reading_object(reading, "reports a failure outside its tests");
 }
 

@@ -47,7 +47,7 @@ static bool could_not_run(const char *message)
 {
     return g_strv_contains(WORDS("Unable to find executable", "Required Files Missing",
                                  "Fixture dependency failed", "Missing Configuration",
- "Insufficient resources", "Failed to start"),
+                                 "Insufficient resources", "Failed to start"),
                            message);
 }
 
@@ -96,8 +96,8 @@ static void open_junit(Document *document, const char *element, const char **nam
 static void open_check(Document *document, const char *element, const char **names,
                        const char **values)
 {
-    static const char *const elements[FIELD_COUNT] = { "description", "id", "iteration", "fn",
-                                                       "message", "duration" };
+    static const char *const elements[FIELD_COUNT] = { "description", "id",      "iteration",
+                                                       "fn",          "message", "duration" };
     document->reading->recognised |= g_str_equal(element, "testsuites");
     if (document->depth == document->test_depth)
         document->verdict = g_str_equal(attribute(names, values, "result"), "success")

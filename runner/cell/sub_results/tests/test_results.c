@@ -56,8 +56,9 @@ static const struct {
     { "gtest", GTEST_END "[  PASSED  ] 1 test.\n[  FAILED  ] 0 tests, listed below:\n",
       "1 0 0 ! reports a failure outside" },
     { "gtest",
-      GTEST_BEGIN "[  FAILED  ] A.B (0 ms)\n[----------] Global test environment tear-down\na.cc:3: "
-                  "Failure\n" GTEST_END "[  FAILED  ] 1 test, listed below:\n",
+      GTEST_BEGIN
+      "[  FAILED  ] A.B (0 ms)\n[----------] Global test environment tear-down\na.cc:3: "
+      "Failure\n" GTEST_END "[  FAILED  ] 1 test, listed below:\n",
       "0 1 0 ! reports a failure outside" },
     { "gtest", GTEST_BEGIN "[ RUN      ] A.B\n", "0 0 0 ! ends in the middle of A.B" },
     { "gtest", GTEST_BEGIN "[ RUN      ] A.B\n[       OK ] A.B (0 ms)\n", "1 0 0 ! ends before" },
@@ -213,7 +214,8 @@ static const struct {
     int number;
 } last_results[] = {
     { "gtest", "[       OK ] A.B (1 ms)\n[  FAILED  ] A.B, where x = (3, 4) (1500 ms)\n", 1.5 },
-    { "gtest", "{\"testsuites\": [{\"testsuite\": [{\"name\": \"B\", \"time\": \"0.25s\"}]}]}", 0.25 },
+    { "gtest", "{\"testsuites\": [{\"testsuite\": [{\"name\": \"B\", \"time\": \"0.25s\"}]}]}",
+      0.25 },
     { "junit", "<testsuite><testcase name='b'/><testcase name='b' time='2'/></testsuite>", 2, 2 },
     { "junit", "<testsuite><testcase name='a' time='2'/><testcase name='b'/></testsuite>", -1 },
     { "junit", "<testsuite><testcase name='b' time='1e999'/></testsuite>", -1 },

@@ -1,9 +1,10 @@
 #include "reports/compare/baseline.h"
 
 #include "base/text.h"
+#include "reports/compare/timing_summary.h"
 #include "reports/compare/timing_table.h"
 
-enum { SIGNATURE_DIGITS = 6 };
+enum { SIGNATURE_DIGITS = 6, MOST_NOTED = 20 };
 
 void baseline_restore(CellResult *result)
 {
@@ -42,20 +43,44 @@ static char *opening_of(const BaselineResult *baseline)
     return g_strdup_printf("slower than on %.10s: ", baseline->started);
 }
 
-static void fail_if_slower(CellResult *result, const char *accept)
+/* NULL if none is slower. */
+static const Json *find_worst(const Json *rows, unsigned *slower)
 {
-    g_autofree char *opening = opening_of(result->baseline);
-    g_autoptr(GString) message = g_string_new(NULL);
+    const Json *worst = NULL;
     size_t index;
     Json *row;
+    json_array_foreach (rows, index, row) {
+        if (timing_kind(row) != TIMING_SLOWER)
+            continue;
+        worst = !worst || timing_factor(row) > timing_factor(worst) ? row : worst;
+        ++*slower;
+    }
+    return worst;
+}
+
+static void note_others(CellResult *result, const Json *worst)
+{
+    size_t index, noted = 0;
+    Json *row;
     json_array_foreach (result->baseline->timings, index, row) {
-        if (!g_str_equal(json_get_text(row, "status"), "slower"))
+        if (row == worst || timing_kind(row) != TIMING_SLOWER || noted++ >= MOST_NOTED)
             continue;
         g_autofree char *description = timing_describe(row);
-        g_string_append_printf(message, "%s%s", message->len ? ". " : opening, description);
+        texts_add_printf(&result->notes, "also slower: %s", description);
     }
-    if (message->len == 0)
+}
+
+static void fail_if_slower(CellResult *result, const char *accept)
+{
+    unsigned slower = 0;
+    const Json *worst = find_worst(result->baseline->timings, &slower);
+    if (!worst)
         return;
+    g_autofree char *opening = opening_of(result->baseline), *description = timing_describe(worst);
+    g_autoptr(GString) message = g_string_append(g_string_new(opening), description);
+    if (slower > 1)
+        g_string_append_printf(message, "; and %u more timing%s", slower - 1,
+                               text_plural(slower - 1));
     if (accept)
         g_string_append_printf(message, ". To accept that: %s", accept);
 
@@ -69,6 +94,7 @@ static void fail_if_slower(CellResult *result, const char *accept)
     texts_add_printf(&result->notes,
                      "the program itself passed: only a run with %s shows this again",
                      accept ? "--history" : "--repeat and --baseline");
+    note_others(result, worst);
     g_autofree char *cause = g_strconcat("slowdown ", result->case_name, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cause, -1);
     result->signature = g_strndup(hash, SIGNATURE_DIGITS);

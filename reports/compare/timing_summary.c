@@ -168,6 +168,9 @@ char *timing_summary_totals(const TimingSummary *summary)
                            text_plural(counts[TIMING_SLOWER]), compared, text_plural(compared));
     if (too_few > 0)
         g_string_append_printf(text, "; too few samples to find one in %u of them", too_few);
+    if (counts[TIMING_PERHAPS_SLOWER] > 0)
+        g_string_append_printf(text, ", though %u look%s slower", counts[TIMING_PERHAPS_SLOWER],
+                               counts[TIMING_PERHAPS_SLOWER] == 1 ? "s" : "");
     return g_string_free(text, FALSE);
 }
 

@@ -200,12 +200,18 @@ static void append_marks(GString *text, const char *opening, const Json *marks)
                                json_string_value(json_array_get(marks, i)));
 }
 
+int timing_digits(double value)
+{
+    return fabs(value) < 9999.5 || fabs(value) >= 1e9 ? 4 : (int)log10(fabs(value) + 0.5) + 1;
+}
+
 static void append_change(GString *text, const Json *row)
 {
     const char *unit = json_get_text(row, "unit");
     const Json *samples = json_object_get(row, "samples");
-    g_string_append_printf(text, " went from %.4g to %.4g%s%s", json_get_number(row, "old"),
-                           json_get_number(row, "new"), *unit ? " " : "", unit);
+    double old = json_get_number(row, "old"), new = json_get_number(row, "new");
+    g_string_append_printf(text, " went from %.*g to %.*g%s%s", timing_digits(old), old,
+                           timing_digits(new), new, *unit ? " " : "", unit);
     if (json_is_number(json_object_get(row, "change")))
         g_string_append_printf(text, ", %+.1f%%", 100 * json_get_number(row, "change"));
     if (json_is_number(json_object_get(row, "low")))

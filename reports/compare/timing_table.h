@@ -23,5 +23,8 @@ void timing_table_judge(TimingTable *table, const Sensitivity *sensitivity, Json
 /* The doubles of a metric, or for NULL of the wall time; at least one. The caller owns them. */
 GArray *timing_samples(const CellResult *result, const char *metric);
 
+/* The precision for "%.*g": four digits, or as many as spare a whole number its exponent. */
+int timing_digits(double value);
+
 /* "t[8] went from 1.2 to 1.5 us, +25.0%...". The caller frees it. */
 char *timing_describe(const Json *row);

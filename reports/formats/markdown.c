@@ -70,6 +70,16 @@ static void write_headline(FILE *file, const Results *results)
         write_remark(file, "Not proven", unchecked->pdata[i]);
 }
 
+/* It takes the texts. */
+static void write_items(FILE *file, const char *opening, Texts items)
+{
+    FOR_EACH (item, items) {
+        fprintf(file, "\n  - %s", opening);
+        write_text(file, *item);
+    }
+    texts_clear(&items);
+}
+
 static void write_cause(FILE *file, const Results *results, const Causes *causes,
                         const CauseGroup *group)
 {
@@ -83,12 +93,8 @@ static void write_cause(FILE *file, const Results *results, const Causes *causes
         fputs("\n  - at ", file);
         write_text(file, line);
     }
-    Texts sentences = past_describe_cells(group->entries, MOST_PAST_SENTENCES);
-    FOR_EACH (sentence, sentences) {
-        fputs("\n  - ", file);
-        write_text(file, *sentence);
-    }
-    texts_clear(&sentences);
+    write_items(file, "", past_describe_cells(group->entries, MOST_PAST_SENTENCES));
+    write_items(file, "**new:** ", causes_new_tests(result));
     if (*json_get_text(group->explained, "when")) {
         fprintf(file, "\n  - %s ", causes_certainty(group));
         write_text(file, json_get_text(group->explained, "when"));
@@ -126,8 +132,8 @@ static void write_timings(FILE *file, const Results *results, const TimingSummar
     if (!totals)
         return;
     g_autofree char *thresholds = thresholds_describe(&summary->thresholds);
-    fprintf(file, "### %s\n\n%s. A change counts from %s.\n\n", timing_summary_heading(summary), totals,
-            thresholds);
+    fprintf(file, "### %s\n\n%s. A change counts from %s.\n\n", timing_summary_heading(summary),
+            totals, thresholds);
     guint shown = 0;
     for (; shown < MIN(summary->listed_count, MOST_TIMINGS) &&
            timing_has_changed(summary->listed[shown].row);

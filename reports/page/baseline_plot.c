@@ -1,7 +1,9 @@
 #include "reports/page/baseline_plot.h"
 
+#include "base/text.h"
 #include "reports/compare/comparison.h"
 #include "reports/compare/thresholds.h"
+#include "reports/compare/timing_table.h"
 #include "reports/html.h"
 #include "reports/style.h"
 
@@ -96,8 +98,11 @@ static void add_row(GString *html, const Rows *rows, const ListedTiming *listed,
                  100 * json_get_number(row, "change"));
     html_add(html, "<td>");
     add_ratio(html, rows, row, tone);
-    html_add(html, "<td>%s: %.4g → %.4g %s in ", json_get_text(row, "metric"),
-             json_get_number(row, "old"), json_get_number(row, "new"), json_get_text(row, "unit"));
+    double old = json_get_number(row, "old"), new = json_get_number(row, "new");
+    g_autofree char *numbers =
+        g_strdup_printf("%.*g → %.*g", timing_digits(old), old, timing_digits(new), new);
+    html_add(html, "<td>%s: %s %s in ", json_get_text(row, "metric"), numbers,
+             json_get_text(row, "unit"));
     html_add_cell_link(html, results, listed->entry);
 }
 
@@ -123,7 +128,8 @@ static void add_timings(GString *html, const TimingSummary *summary, const Resul
     guint end = MIN(summary->listed_count, shown + MOST_UNCHANGED);
     if (end == shown)
         return;
-    html_add(html, "<details><summary>No change was found in %u", others);
+    html_add(html, "<details><summary>No change was found in %u timing%s", others,
+             text_plural(others));
     if (end - shown < others)
         html_add(html, "; the %u that differ most", end - shown);
     html_add(html, "</summary>");
@@ -134,12 +140,15 @@ static void add_timings(GString *html, const TimingSummary *summary, const Resul
 void baseline_plot_add_totals(GString *html, const TimingSummary *summary)
 {
     g_autofree char *totals = timing_summary_totals(summary);
-    Verdict tone = timing_summary_is_red(summary) ? VERDICT_FAIL : VERDICT_SKIP;
+    Verdict tone = timing_summary_is_red(summary)           ? VERDICT_FAIL
+                   : summary->counts[TIMING_PERHAPS_SLOWER] ? VERDICT_FLAKY
+                                                            : VERDICT_SKIP;
     if (totals)
         html_add(html,
                  "<p id=\"against\"><a href=\"#baseline\">%s</a>: "
                  "<font class=\"toned %s\" color=\"%s\">%s</font></p>",
-                 timing_summary_heading(summary), verdict_name(tone), verdict_style(tone).colour, totals);
+                 timing_summary_heading(summary), verdict_name(tone), verdict_style(tone).colour,
+                 totals);
 }
 
 static void add_heading(GString *html, const TimingSummary *summary)

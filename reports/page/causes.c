@@ -6,15 +6,17 @@
 #include "reports/html.h"
 #include "reports/page/backtraces.h"
 #include "reports/page/strips.h"
+#include "results/cell_tests.h"
 #include "results/past.h"
 
 #include <string.h>
 
 enum {
     MOST_EXPLAINED = 20,
-    CAUSES_IN_VIEW = 4,
+    CAUSES_IN_VIEW = 5,
     MOST_CAUSES = 200,
     CELLS_NAMED = 3,
+    TESTS_NAMED = 3,
     MOST_ASIDES = 10,
     LONGEST_MESSAGE = 320,
     LONGEST_CONDITION = 4000,
@@ -67,8 +69,7 @@ static void lead_with_new(CauseGroup *group, const Results *results)
 
 static int new_first(const void *one, const void *other)
 {
-    return ((*(CauseGroup *const *)other)->is_new) -
-           ((*(CauseGroup *const *)one)->is_new);
+    return ((*(CauseGroup *const *)other)->is_new) - ((*(CauseGroup *const *)one)->is_new);
 }
 
 Causes causes_find(const Results *results)
@@ -114,11 +115,9 @@ char *causes_credit(const Causes *causes)
     double cells = json_get_number(further, "run") + json_get_number(further, "reused");
     if (!further)
         return NULL;
-    return cells > 0
-               ? g_strdup_printf("The conditions are from rankgrid explain, which ran %.0f "
-                                 "further cell%s.",
-                                 cells, text_plural(cells > 1 ? 2 : 1))
-               : g_strdup("The conditions are from rankgrid explain, which ran no further cell.");
+    return g_strdup_printf(
+        "The conditions are from rankgrid explain, which ran %.0f further cell%s.", cells,
+        cells == 1 ? "" : "s");
 }
 
 bool causes_is_guess(const CauseGroup *group)
@@ -130,6 +129,34 @@ bool causes_is_guess(const CauseGroup *group)
 const char *causes_certainty(const CauseGroup *group)
 {
     return causes_is_guess(group) ? "perhaps when" : "when";
+}
+
+Texts causes_new_tests(const CellResult *result)
+{
+    Texts lines = { 0 };
+    if (!result->past || result->past->kind != PAST_FAILING)
+        return lines;
+    g_auto(CellTests) tests = cell_tests_of(result);
+    FOR_EACH (test, tests.all)
+        if (lines.len < TESTS_NAMED && strips_tell_of_new(past_of_test(result, test->name)))
+            texts_add_printf(&lines, "%s%s%s", test->name, *test->deciding->message ? ": " : "",
+                             test->deciding->message);
+    return lines;
+}
+
+static void add_past(GString *html, const CauseGroup *group, const CellResult *first)
+{
+    Texts sentences = past_describe_cells(group->entries, MOST_PAST_SENTENCES);
+    FOR_EACH (sentence, sentences)
+        strips_add_sentence(html, sentence == sentences.items && group->is_new, *sentence);
+    texts_clear(&sentences);
+    Texts tests = causes_new_tests(first);
+    FOR_EACH (test, tests) {
+        html_add(html, "<p class=\"new-test\"><b>↳ ");
+        html_add_clipped(html, *test, LONGEST_MESSAGE);
+        html_add(html, "</b></p>");
+    }
+    texts_clear(&tests);
 }
 
 static void add_asides(GString *html, const char *opening, const Json *texts)
@@ -168,7 +195,11 @@ static void add_cells(GString *html, const Results *results, const GPtrArray *en
     html_add(html, "<ul>");
     for (guint i = 0; i < MIN(entries->len, CELLS_NAMED); i++) {
         html_add(html, "<li>");
-        html_add_cell_link(html, results, entries->pdata[i]);
+        const Entry *entry = entries->pdata[i];
+        html_add_cell_link(html, results, entry);
+        g_autoptr(CellResult) result = entry->past ? results_cell(results, entry) : NULL;
+        if (result)
+            strips_add_squares(html, result);
     }
     if (entries->len > CELLS_NAMED) {
         html_add(html, "<li hidden><a href=\"#is.cell.signature=");
@@ -195,14 +226,13 @@ static void add_cause(GString *html, const Results *results, const Causes *cause
         html_add_clipped(html, lead->source, LONGEST_MESSAGE);
         html_add(html, "</pre>");
     }
-    Texts sentences = past_describe_cells(group->entries, MOST_PAST_SENTENCES);
-    FOR_EACH (sentence, sentences)
-        strips_add_sentence(html, sentence == sentences.items && group->is_new, *sentence);
-    texts_clear(&sentences);
+    add_past(html, group, result);
     add_condition(html, causes, group);
     add_cells(html, results, group->entries);
     const char *suggestion = json_get_text(group->explained, "suggestion");
-    if (*suggestion && (!causes_is_guess(group) || causes_are_explained(causes)))
+    /* A known failure is matched before the timings are, so it cannot cover a slowdown. */
+    bool is_slowdown = result->baseline && result->baseline->own_verdict;
+    if (*suggestion && !is_slowdown && (!causes_is_guess(group) || causes_are_explained(causes)))
         html_add(html,
                  "<details><summary>An entry for the suite</summary><pre wrap>%s</pre></details>",
                  suggestion);
@@ -242,7 +272,8 @@ void causes_add(GString *html, const Results *results)
     html_add(html, "<section class=\"card\" id=\"causes\"><h2>%s</h2>", causes.heading);
     for (guint i = 0; i < MIN(count, MOST_CAUSES); i++) {
         if (i == CAUSES_IN_VIEW)
-            html_add(html, "<details><summary>%u more</summary>", count - i);
+            html_add(html, "<details><summary>%u more cause%s</summary>", count - i,
+                     text_plural(count - i));
         add_cause(html, results, &causes, causes.groups->pdata[i]);
     }
     if (count > MOST_CAUSES)

@@ -22,6 +22,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Causes, causes_clear)
 
 enum { MOST_PAST_SENTENCES = 3 }; /* for one cause */
 
+/* The first few tests that have newly failed in a cell that was red already, each with its message,
+ * since the cell's own message may be that of an old one. The caller clears the texts. */
+Texts causes_new_tests(const CellResult *result);
+
 /* Whether the explanation is that of `rankgrid explain`. */
 bool causes_are_explained(const Causes *causes);
 /* "rankgrid explain ran 7 further cells to find these conditions", or NULL. The caller frees it. */

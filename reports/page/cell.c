@@ -1,6 +1,7 @@
 #include "reports/page/cell.h"
 
 #include "base/files.h"
+#include "base/strv.h"
 #include "base/text.h"
 #include "reports/detail.h"
 #include "reports/html.h"
@@ -12,6 +13,8 @@
 #include "results/cell_tests.h"
 #include "results/past.h"
 #include "results/rank_set.h"
+
+#include <string.h>
 
 /* Ranks */
 
@@ -277,6 +280,20 @@ static void add_history(GString *html, const CellView *view, const CellResult *r
         view->common_block(html, from, view->context);
 }
 
+/* It has the operands of the repro line. */
+static void add_bisect_line(GString *html, const CellResult *result)
+{
+    static const char repro[] = "rankgrid repro";
+    const Past *past = result->past;
+    if (!past || !verdict_is_red(result->verdict) || !past->last_green ||
+        !past->last_green->commit || past->same_code || !result->repro)
+        return;
+    g_autoptr(GString) line = g_string_new("rankgrid bisect --good ");
+    shell_append_word(line, past->last_green->commit);
+    g_string_append(line, result->repro + strlen(repro));
+    add_block(html, "Find the commit", line->str, "copy");
+}
+
 static void add_notes(GString *html, const CellResult *result)
 {
     FOR_EACH (note, result->notes) {
@@ -308,7 +325,8 @@ static void add_the_rest(GString *html, const CellResult *result)
         MEMBER(known),      MEMBER(results),   MEMBER(hang),    MEMBER(diagnosis),
         MEMBER(logs),       MEMBER(excerpt),   MEMBER(notes),   MEMBER(history),
         MEMBER(audit),      MEMBER(placement), MEMBER(samples), MEMBER(baseline),
-        MEMBER(started_at), MEMBER(labels),    MEMBER(files),   MEMBER(brief), MEMBER(past),
+        MEMBER(started_at), MEMBER(labels),    MEMBER(files),   MEMBER(brief),
+        MEMBER(past),
     };
     g_autoptr(Json) all = cell_result_to_json(result), rest = json_object();
     const Field *fields = cell_result_type.fields;
@@ -354,6 +372,7 @@ void cell_add(GString *html, const CellView *view, const CellResult *result)
 {
     add_history(html, view, result);
     add_block(html, "Reproduce", result->repro, "copy");
+    add_bisect_line(html, result);
     g_autoptr(Json) gate = member_to_json(result, MEMBER(gate));
     g_autoptr(Json) known = member_to_json(result, MEMBER(known));
     add_common_pairs(html, view, "Gate", gate);

@@ -209,7 +209,10 @@ static void note_cells(History *history, guint run)
         json_decref(g_steal_pointer(&result->labels));
         if (results_is_ambiguous(history->now, pair->new.entry))
             result->labels = json_incref(run_labels(pair->new.entry->run));
-        plots_note_timings(history->charts, result, NULL, run, NULL);
+        plots_note_timings(history->charts, result, NULL, run,
+                           result->baseline && pair->old.results == history->now
+                               ? result->baseline->timings
+                               : NULL);
     }
 }
 

@@ -1,10 +1,20 @@
 #include "reports/page/strips.h"
 
+#include "base/text.h"
 #include "reports/html.h"
 #include "reports/style.h"
 #include "results/past.h"
 
-enum { MOST_RUNS = 30, MOST_CELLS = 100, CELLS_IN_VIEW = 12, MOST_TESTS = 3, LONGEST_TEXT = 600 };
+#include <string.h>
+
+enum {
+    MOST_RUNS = 30,
+    SHORT_HASH = 7,
+    MOST_CELLS = 100,
+    CELLS_IN_VIEW = 12,
+    MOST_TESTS = 3,
+    LONGEST_TEXT = 600
+};
 
 static size_t first_shown(const Past *past)
 {
@@ -24,20 +34,51 @@ static void add_square(GString *html, PastSquare square)
              sign_of(square));
 }
 
+/* Where the run of equal verdicts begins that ends before `end`. */
+static size_t stretch_before(const Past *past, size_t end)
+{
+    size_t first = first_shown(past), run = end;
+    while (run > first && past->verdicts[run - 1] == past->verdicts[end - 1])
+        run--;
+    return run;
+}
+
+static void add_stretch(GString *html, const CellResult *result, const Past *past, size_t from,
+                        size_t end)
+{
+    if (from == end)
+        return;
+    PastSquare first = past_strip_at(result, past, from);
+    g_autofree char *hash = text_printable(first.commit, (gssize)strnlen(first.commit, SHORT_HASH));
+    html_add(html, "<span><small>%s%s</small> <span>", *hash ? hash : first.day,
+             strlen(first.commit) > SHORT_HASH && g_str_has_suffix(first.commit, "+") ? "+" : "");
+    for (size_t run = from; run < end; run++)
+        add_square(html, past_strip_at(result, past, run));
+    html_add(html, "</span></span> ");
+}
+
 void strips_add(GString *html, const CellResult *result, const Past *past)
 {
-    size_t first = first_shown(past), length = past_strip_length(past);
-    if (length == 0)
+    size_t end = past_strip_length(past);
+    if (end == 0)
         return;
+    /* A flaky cell would have a commit beside every sign. */
+    size_t last = stretch_before(past, end), before = stretch_before(past, last);
     html_add(html, "<span class=\"strip\">");
-    for (size_t run = first; run < length;) {
-        PastSquare begins = past_strip_at(result, past, run);
-        html_add(html, "<span><small>%s</small> <span>", *begins.commit ? begins.commit : begins.day);
-        for (char letter = past->verdicts[run]; past->verdicts[run] == letter; run++)
-            add_square(html, past_strip_at(result, past, run));
-        html_add(html, "</span></span> ");
-    }
+    add_stretch(html, result, past, first_shown(past), before);
+    add_stretch(html, result, past, before, last);
+    add_stretch(html, result, past, last, end);
     html_add(html, "</span>");
+}
+
+void strips_add_squares(GString *html, const CellResult *result)
+{
+    if (!result->past)
+        return;
+    html_add(html, " <span class=\"strip\"><span><span>");
+    for (size_t run = first_shown(result->past); run < past_strip_length(result->past); run++)
+        add_square(html, past_strip_at(result, result->past, run));
+    html_add(html, "</span></span></span>");
 }
 
 void strips_add_signs(GString *html, const CellResult *result)
@@ -50,9 +91,9 @@ void strips_add_sentence(GString *html, bool is_new, const char *sentence)
 {
     if (!sentence)
         return;
-    g_string_append(html, is_new ? "<p class=\"past\"><mark>" : "<p class=\"past\">");
+    g_string_append(html, is_new ? "<div class=\"past\"><mark>" : "<div class=\"past\">");
     html_add_clipped(html, sentence, LONGEST_TEXT);
-    g_string_append(html, is_new ? "</mark></p>" : "</p>");
+    g_string_append(html, is_new ? "</mark></div>" : "</div>");
 }
 
 bool strips_tell_of_new(const Past *past)
@@ -112,7 +153,7 @@ void strips_add_section(GString *html, const Results *results)
     if (told->len == 0)
         return;
     html_add(html, "<section class=\"card\" id=\"history\"><h2>History <small>the oldest run "
-                   "first, and this one last</small></h2>");
+                   "first, and this one last; ▲ is a slowdown</small></h2>");
     html_open_table(html, "pairs");
     for (guint i = 0; i < MIN(told->len, MOST_CELLS); i++) {
         if (i == CELLS_IN_VIEW) {

@@ -4,14 +4,15 @@
 
 #include "results/results.h"
 
-/* A sign for each run, the oldest first, with the commit at which each verdict began. `past` is the
- * cell's own or one of its tests'. */
+/* A sign for each run, the oldest first, with the commits of the first and of the last two
+ * changes of verdict. `past` is the cell's own or one of its tests'. */
 void strips_add(GString *html, const CellResult *result, const Past *past);
 
-/* Only the signs of the cell's runs, as plain text. */
+/* The cell's own strip with no commit spelt out: in colour, or as plain text. */
+void strips_add_squares(GString *html, const CellResult *result);
 void strips_add_signs(GString *html, const CellResult *result);
 
-/* The sentence, as a paragraph. `sentence` may be NULL. */
+/* The sentence, on a line of its own. `sentence` may be NULL. */
 void strips_add_sentence(GString *html, bool is_new, const char *sentence);
 
 /* A section with the cells that are new, failing, flaky or fixed. */

@@ -2,7 +2,9 @@
 
 import importlib.util
 import json
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -162,6 +164,50 @@ def test_the_audit_and_a_flaky_cell_are_shown_with_their_attempts(browser, proje
         assert browser.texts("#cell-body .attempt > summary")[0].startswith(heading)
         browser.find("#cell-body .attempt > summary").click()
         assert output in browser.texts("#cell-body .attempt .log pre")
+    assert browser.errors() == []
+
+
+@pytest.mark.full
+def test_each_failure_has_its_history_and_the_new_ones_lead(browser, jenkins, project):
+    project.suite("""
+        cases:
+          old: {command: "false"}
+          unit:
+            command:
+              - sh
+              - -c
+              - echo "@rankgrid result $A A stale"; echo "@rankgrid result $B B <b>fresh"
+          steady: {command: "true"}
+        """)
+    commits = []
+    git = ["git", "-C", project.dir, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for a, b in (("pass", "pass"), ("fail", "pass"), ("fail", "fail")):
+        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", a + b], check=True)
+        run = project.run(None, "--history", "past", env={"A": a, "B": b})
+        commits.append(run.results["commit"])
+    first, second, third = (commit[:7] for commit in commits)
+
+    project.command("report", run.out, "--markdown", "summary.md")
+    markdown = (project.dir / "summary.md").read_text()
+    with jenkins(run.out) as url:
+        for place in (url, address(run)):
+            browser.open(place)
+            assert browser.texts("#causes li") == ["unit ✓✗✗", "old ✗✗✗"]
+            sentences = browser.texts("#causes .past")
+            assert [text.split(" (")[0] for text in sentences] == [
+                f"failing since commit {commit[:12]}" for commit in (commits[1], commits[0])
+            ]
+            assert all(text in markdown for text in sentences)
+            assert browser.texts("#causes mark") == sentences[:1]
+            assert browser.text(".new-test") == "↳ B: <b>fresh"
+            assert f"{first} ✓✓ {third} ✗" in browser.texts("#history .strip")
+    assert browser.texts("#list .signs") == ["✗✗✗", "✓✗✗", "✓✓✓"]
+    browser.open(address(run, "cell=unit"))
+    assert browser.text("#cell-body > .strip") == f"{first} ✓ {second} ✗✗"
+    assert len(browser.texts("#cell-body .tests .strip")) == 2
+    bisect = shlex.split(browser.texts("#cell-body pre.copy")[1])
+    assert bisect == ["rankgrid", "bisect", "--good", commits[0], str(run.out), "unit"]
     assert browser.errors() == []
 
 

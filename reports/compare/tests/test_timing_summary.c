@@ -28,10 +28,9 @@ static CellResult *timed(const char *unit, double least, double spread, int coun
     Json *samples = json_array();
     for (int i = 0; i < count; i++)
         json_array_append_new(samples, json_real(least + spread * i / count));
-    g_autoptr(Json) json =
-        unit ? json_pack("{s{sf} s{ss} s{s{so}}}", "metrics", "t", least, "units", "t", unit,
-                         "samples", "metrics", "t", samples)
-             : json_pack("{s{so}}", "samples", "seconds", samples);
+    g_autoptr(Json) json = unit ? json_pack("{s{sf} s{ss} s{s{so}}}", "metrics", "t", least,
+                                            "units", "t", unit, "samples", "metrics", "t", samples)
+                                : json_pack("{s{so}}", "samples", "seconds", samples);
     CellResult *result = cell_result_from_json(json);
     result->verdict = VERDICT_PASS;
     result->attempts = count;
@@ -78,6 +77,22 @@ START_TEST(test_what_changed_leads_however_many_did_not)
 }
 END_TEST
 
+static const struct {
+    double value;
+    const char *text;
+} numbers[] = {
+    { 0.012345678, "0.01235" }, { 9999.4, "9999" },     { 9999.99, "10000" },
+    { -131276.2, "-131276" },   { 99999.99, "100000" }, { 2.5e9, "2.5e+09" },
+};
+
+START_TEST(test_a_whole_number_has_no_exponent)
+{
+    double value = numbers[_i].value;
+    g_autofree char *text = g_strdup_printf("%.*g", timing_digits(value), value);
+    ck_assert_str_eq(text, numbers[_i].text);
+}
+END_TEST
+
 /* The headers of two merged runs. */
 static const struct {
     const char *one, *other, *thresholds;
@@ -108,5 +123,6 @@ void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_words_and_factor, timings);
     tcase_add_test(tests, test_what_changed_leads_however_many_did_not);
+    ADD_TABLE_TEST(tests, test_a_whole_number_has_no_exponent, numbers);
     ADD_TABLE_TEST(tests, test_the_strictest_thresholds_hold, merged);
 }

@@ -54,6 +54,8 @@ static const struct {
     const char *past, *text;
 } strips[] = {
     { "{'verdicts': 'ppfSS', 'commits': ['a', 'b', 'c', 'd', 'e']}", "a ✓ ✓ c ± d ▲ ▲" },
+    { "{'verdicts': 'pfpfp', 'commits': ['0123456789ab+', 'b', 'c', 'd', 'e']}",
+      "0123456+ ✓ ± ✓ d ± e ✓" },
     { "{'verdicts': 'pF', 'days': ['2027-01-30', '<']}", "2027-01-30 ✓ &lt; ✗" },
     { "{'verdicts': 'é'}", "∅ ∅" },
     { "{}", "" },

@@ -53,7 +53,7 @@ doubles = custom_target('doubles', output: 'doubles-built', command: ['touch', '
 end_to_end = {'env': pytest_env, 'protocol': 'tap', 'timeout': 900,
               'depends': [rankgrid, helpers, drivers, doubles]}
 foreach file : [
-  'batch/test_batch_requests',
+  'batch/test_batch_clusters', 'batch/test_batch_requests',
   'batch/test_batch_steps', 'batch/test_batch_submit', 'cases/test_cases_applications',
   'cases/test_cases_expectations', 'cases/test_cases_frameworks',
   'cases/test_cases_accept', 'cases/test_cases_expected_files',

@@ -33,19 +33,26 @@ unsigned slurm_count_gpus(const char *resources, const char *type)
     return count;
 }
 
+/* With SLURM_CLUSTERS, scontrol would ask the cluster that this
+ * names, and refuse to do anything if it names several. */
+static char *scontrol(const Inquiry *inquiry, const char *const *arguments, GError **error)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    strv_add(words, "env", "-u", "SLURM_CLUSTERS", "scontrol", NULL);
+    strv_add_all(words, (char *const *)arguments);
+    g_ptr_array_add(words, NULL);
+    return inquiry->ask((const char *const *)words->pdata, inquiry->data, error);
+}
+
 static char **list_names(const Inquiry *inquiry, const char *node_list, GError **error)
 {
-    g_autofree char *output =
-        inquiry->ask(WORDS("scontrol", "show", "hostnames", node_list), inquiry->data, error);
+    g_autofree char *output = scontrol(inquiry, WORDS("show", "hostnames", node_list), error);
     return output ? g_strsplit(g_strstrip(output), "\n", -1) : NULL;
 }
 
 static char *show(const Inquiry *inquiry, const char *kind, const char *which, GError **error)
 {
-    /* With this variable set, scontrol would ask the cluster that it names. */
-    return inquiry->ask(WORDS("env", "-u", "SLURM_CLUSTERS", "scontrol", "--details", "show", kind,
-                              which, inquiry->cluster),
-                        inquiry->data, error);
+    return scontrol(inquiry, WORDS("--details", "show", kind, which, inquiry->cluster), error);
 }
 
 /* One of scontrol's records, by its first field, or NULL. It lists all of a job array. */
@@ -145,7 +152,7 @@ static unsigned most_for_a_step(const Inquiry *inquiry, unsigned first, unsigned
 {
     unsigned limit = fewest ? first : 0;
     g_autofree char *version =
-        limit < most ? inquiry->ask(WORDS("scontrol", "--version"), inquiry->data, NULL) : NULL;
+        limit < most ? scontrol(inquiry, WORDS("--version"), NULL) : NULL;
     if (!version || !strstr(version, " 22."))
         return most;
     g_message(

@@ -23,7 +23,7 @@ PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "srun", "squeue", "scancel", "scontrol")
 
 CONFIGURATION = """\
-ClusterName=test
+ClusterName={name}
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmUser={user}
@@ -79,7 +79,7 @@ def without_slurm(environment):
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, name="test"):
         for program in PROGRAMS:
             need(shutil.which(program, path=PATH), program)
         need(os.geteuid() == 0, "root, to run Slurm's daemons")
@@ -87,6 +87,7 @@ class Cluster:
         self.dir = Path(tempfile.mkdtemp(prefix="rankgrid-slurm-", dir="/tmp"))
         self.dir.chmod(0o755)
         self.env = without_slurm(os.environ) | {"SLURM_CONF": str(self.dir / "slurm.conf")}
+        self.name, self.key, self.settings = name, os.urandom(128), ""
         self.daemons = {}
 
     def configure(self):
@@ -94,15 +95,21 @@ class Cluster:
             (self.dir / name).mkdir()
         for gpu in range(GPUS):
             os.mknod(self.dir / "dev" / f"g{gpu}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
-        (self.dir / "munge.key").write_bytes(os.urandom(128))
+        (self.dir / "munge.key").write_bytes(self.key)
         (self.dir / "munge.key").chmod(0o600)
         (self.dir / "gres.conf").write_text(f"Name=gpu File={self.dir}/dev/g[0-{GPUS - 1}]\n")
         # No cgroup plugin is in use, but slurmd wants to know which it would be.
         (self.dir / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.dir / "slurm.conf").write_text(
             CONFIGURATION.format(
-                dir=self.dir, ports=free_ports(3), user=getpass.getuser(), cores=CORES, gpus=GPUS
+                name=self.name,
+                dir=self.dir,
+                ports=free_ports(3),
+                user=getpass.getuser(),
+                cores=CORES,
+                gpus=GPUS,
             )
+            + self.settings
         )
 
     def start_daemon(self, name, *command):
@@ -128,12 +135,18 @@ class Cluster:
     def start_controller(self):
         self.start_daemon("controller", "slurmctld", "-D")
 
-    def start(self):
+    def start_munge(self):
         self.configure()
         files = ("key", "pid", "seed", "log")
         options = [f"--{kind}-file={self.dir}/munge.{kind}" for kind in files]
         self.start_daemon("munged", "munged", "-F", f"--socket={self.dir}/munge.sock", *options)
         wait_until((self.dir / "munge.sock").exists)
+
+    def start(self):
+        self.start_munge()
+        self.start_slurm()
+
+    def start_slurm(self):
         self.start_controller()
         for node in NODES:
             self.start_daemon(node, "slurmd", "-D", "-N", node)

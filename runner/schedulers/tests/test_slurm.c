@@ -140,7 +140,7 @@ static char *answer(const char *const *argv, const void *data, GError **error)
 {
     const Answers *answers = data;
     if (g_strv_contains(argv, "hostnames"))
-        return g_strdelimit(g_strdup(argv[3]), ",", '\n');
+        return g_strdelimit(g_strdup(argv[g_strv_length((char **)argv) - 1]), ",", '\n');
     if (g_strv_contains(argv, "--version"))
         return g_strdup("slurm 24.05.4\n");
     const char *text = g_strv_contains(argv, "node")             ? answers->nodes

@@ -31,7 +31,7 @@ char **hidden_job_apply(const LaunchSpec *spec, char **environment)
     return environment;
 }
 
-char **hidden_job_add_removals(const LaunchSpec *spec, char **added)
+char **hidden_job_amend_additions(const LaunchSpec *spec, char **added)
 {
     const Scheduler *scheduler = scheduler_to_hide(spec);
     if (!scheduler)
@@ -39,8 +39,12 @@ char **hidden_job_add_removals(const LaunchSpec *spec, char **added)
     GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
     strv_add_all(all, added);
     g_strfreev(added);
-    for (const char *const *name = scheduler->job_signs; *name; name++)
-        if (!is_set_by_suite(spec, *name))
-            strv_add(all, *name, NULL);
+    for (const char *const *name = scheduler->job_signs; *name; name++) {
+        /* srun has replaced it, also where the suite gave it the value that it had. */
+        const char *value = g_environ_getenv(spec->first->env, *name);
+        g_ptr_array_add(all, value && is_set_by_suite(spec, *name)
+                                 ? g_strconcat(*name, "=", value, NULL)
+                                 : g_strdup(*name));
+    }
     return strv_from_array(all);
 }

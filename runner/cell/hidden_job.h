@@ -9,4 +9,4 @@
 char **hidden_job_apply(const LaunchSpec *spec, char **environment);
 
 /* For what a wrapper adds to its own environment, where a bare name removes that variable. */
-char **hidden_job_add_removals(const LaunchSpec *spec, char **added);
+char **hidden_job_amend_additions(const LaunchSpec *spec, char **added);

@@ -113,7 +113,7 @@ static bool start_rank(Job *job, RankProcess *process, GError **error)
     g_auto(GStrv) added = beyond_launcher(
         rank, whole,
         job->spec->on_host ? job->spec->run->context->session->environment : job->spec->outer->env);
-    added = hidden_job_add_removals(job->spec, added);
+    added = hidden_job_amend_additions(job->spec, added);
     ProcessSpec spawn = { .argv = command,
                           .env = added,
                           .cwd = has_folder ? "" : job->spec->cwd,

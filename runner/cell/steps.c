@@ -1,6 +1,7 @@
 #include "runner/cell/steps.h"
 
 #include "runner/process/loop.h"
+#include "runner/schedulers/scheduler.h"
 
 #include <string.h>
 
@@ -36,7 +37,7 @@ Steps *steps_new(const LaunchSpec *spec, StepsKind kind)
     *steps->state = (StepsState){ run->context->session->supervisors,
                                   kind,
                                   g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
-                                  .env = g_strdupv(spec->beside->env),
+                                  .env = scheduler_environment_for_tools(spec->beside->env),
                                   .cwd = g_strdup(spec->cwd),
                                   .work_dir = g_strdup(spec->work_dir),
                                   .timeout = test->timeout,

@@ -279,9 +279,9 @@ static bool launch(const RemoteLaunch *remote, const char *scratch, GPtrArray *w
     const JobNode *richer = node_beyond_step(remote->context, share);
     if (richer) {
         g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT,
-                    "the job has more GPUs on %s than on another node, and %s cannot give one step "
-                    "unequal numbers; ask for equally many on each node",
-                    richer->name, scheduler_of(remote->context)->step_program);
+                    "no step of %s on several nodes can have all the job's GPUs on %s; ask for "
+                    "equally many of one type on each node",
+                    scheduler_of(remote->context)->step_program, richer->name);
         return false;
     }
     g_autofree char *node_file = g_build_filename(scratch, "nodes", NULL);

@@ -20,6 +20,16 @@ const Scheduler *scheduler_of_job(char **environment)
     return *scheduler;
 }
 
+char **scheduler_environment_for_tools(char *const *environment)
+{
+    char **copy = g_strdupv((char **)environment);
+    const Scheduler *scheduler = scheduler_of_job(copy);
+    if (scheduler && scheduler->is_in_step(copy))
+        for (const char *const *name = scheduler->job_signs; *name; name++)
+            copy = g_environ_unsetenv(copy, *name);
+    return copy;
+}
+
 bool scheduler_is_step_program(const Scheduler *scheduler, const char *program)
 {
     const char *slash = strrchr(program, '/');

@@ -106,6 +106,8 @@ typedef struct {
     /* The variables by which a launcher or an MPI library notices the job, and the NAME=VALUE texts
      * that make up for what it then does not learn. */
     const char *const *job_signs, *const *without_signs;
+    /* Whether this process is the task of a step, which keeps others from its resources. */
+    bool (*is_in_step)(char **environment);
     /* Appends a JobNode for each node, or none if this process cannot start steps on them. */
     bool (*list_job_nodes)(char **environment, Ask ask, const void *data, GArray *nodes,
                            GError **error);
@@ -124,6 +126,10 @@ extern const Scheduler *const schedulers[];
 /* Both are NULL if there is none: by its key, and the one whose job this environment is of. */
 const Scheduler *scheduler_by_key(const char *key);
 const Scheduler *scheduler_of_job(char **environment);
+
+/* A copy for a build, a set-up step or the like, which may call a launcher. From within a step, one
+ * that noticed the job would wait for ever for a step of its own. */
+char **scheduler_environment_for_tools(char *const *environment);
 
 /* Whether a program, by its absolute path, is the one that starts steps. */
 bool scheduler_is_step_program(const Scheduler *scheduler, const char *program);

@@ -262,6 +262,14 @@ static const char *const job_signs[] = {
 static const char *const without_signs[] = { "OMPI_MCA_orte_set_default_slots=hwthreads",
                                              "PRTE_MCA_prte_set_default_slots=hwthreads", NULL };
 
+/* The shell of salloc may be a step too, but has a reserved number and holds nothing. */
+static bool is_in_step(char **inherited)
+{
+    const guint64 first_reserved = 0xfffffff0;
+    const char *step = g_environ_getenv(inherited, "SLURM_STEP_ID");
+    return step && g_ascii_string_to_unsigned(step, 10, 0, first_reserved - 1, NULL, NULL);
+}
+
 /* srun takes these as options. They describe the allocation as it was asked for, or are a user's
  * habits, and would reshape or refuse a step. */
 static void drop_variables(char **inherited, GPtrArray *words)
@@ -352,6 +360,7 @@ const Scheduler scheduler_slurm = {
     .rank_variable = SLURM_RANK_VARIABLE,
     .job_signs = job_signs,
     .without_signs = without_signs,
+    .is_in_step = is_in_step,
     .list_job_nodes = slurm_list_job_nodes,
     .step_program = "srun",
     .plugin_option = "--mpi",

@@ -99,24 +99,35 @@ static unsigned count_cores(const char *cpu_ids, const char *node_record)
     return cpus ? ((unsigned)hwloc_bitmap_weight(cpus) + threads - 1) / threads : 0;
 }
 
-/* From "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)". Sets the cores of those nodes, and
- * their places in `gpus`. Returns the GPUs on each, or -1 for another kind of line. */
-static int read_share(const Inquiry *inquiry, const char *line, const char *node_records,
-                      const GArray *nodes, unsigned *gpus)
+/* The GPUs that the job was given. */
+typedef struct {
+    unsigned *on_node; /* in the order of the JobNodes */
+    unsigned first, fewest, most;
+    bool mixes_types; /* on some node */
+} Gpus;
+
+/* From "Nodes=n[1-2] CPU_IDs=0-7 Mem=0 GRES=gpu:2(IDX:0-1)". Other lines are passed over. */
+static void read_share(const Inquiry *inquiry, const char *line, const char *node_records,
+                       const GArray *nodes, Gpus *gpus)
 {
     g_autofree char *node_list = read_field(line, "Nodes"), *cpu_ids = read_field(line, "CPU_IDs");
-    g_autofree char *resources = read_field(line, "GRES");
     g_auto(GStrv) names = *node_list && *cpu_ids ? list_names(inquiry, node_list, NULL) : NULL;
+    if (!names)
+        return;
+    g_autofree char *resources = read_field(line, "GRES");
     unsigned count = slurm_count_gpus(resources, NULL);
+    gpus->first = gpus->fewest == G_MAXUINT ? count : gpus->first;
+    gpus->fewest = MIN(gpus->fewest, count);
+    gpus->most = MAX(gpus->most, count);
+    gpus->mixes_types |= g_regex_match_simple("(^|,)gpu:.*,gpu:", resources, G_REGEX_RAW, 0);
     for (guint i = 0; i < nodes->len; i++) {
         JobNode *node = &g_array_index(nodes, JobNode, i);
         if (!strv_has(names, node->name))
             continue;
         g_autofree char *record = find_record(node_records, "NodeName", node->name);
         node->cores = count_cores(cpu_ids, record);
-        gpus[i] = count;
+        gpus->on_node[i] = count;
     }
-    return names ? (int)count : -1;
 }
 
 /* What the job asked for on each node, as --gres takes it, from "gres:nic:1,gres/gpu:a100=2". */
@@ -131,7 +142,8 @@ static char *read_request(const char *job)
     return g_string_free(list, FALSE);
 }
 
-/* That request, and GPUs on each node or in all. */
+/* That request, and GPUs on each node or in all. They have no type, since Slurm refuses one that
+ * the job did not name. */
 static char **name_resources(const char *request, unsigned gpus_on_each, unsigned gpus_in_all)
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
@@ -147,43 +159,38 @@ static char **name_resources(const char *request, unsigned gpus_on_each, unsigne
 
 /* Slurm 22.05 holds a step against nodes that it is not to run on. It refuses more GPUs than the
  * job has on its first node, and any if it has none on some node. */
-static unsigned most_for_a_step(const Inquiry *inquiry, unsigned first, unsigned fewest,
-                                unsigned most)
+static unsigned most_for_a_step(const Inquiry *inquiry, const Gpus *gpus)
 {
-    unsigned limit = fewest ? first : 0;
+    unsigned limit = gpus->fewest ? gpus->first : 0;
     g_autofree char *version =
-        limit < most ? scontrol(inquiry, WORDS("--version"), NULL) : NULL;
+        limit < gpus->most ? scontrol(inquiry, WORDS("--version"), NULL) : NULL;
     if (!version || !strstr(version, " 22."))
-        return most;
-    g_message(
-        "the job has from %u to %u GPUs on a node, and Slurm 22.05 gives a step at most %u of "
-        "them; ask with --gpus-per-node to use all",
-        fewest, most, limit);
+        return gpus->most;
+    g_message("the job has from %u to %u GPUs on a node, and Slurm 22.05 gives a step at most %u "
+              "of them; ask with --gpus-per-node to use all",
+              gpus->fewest, gpus->most, limit);
     return limit;
 }
 
 /* A step that names no GPUs is given the job's whole request, such as 4 in all or 1 for each task,
- * or none of those that --exclusive brought. One that does may not ask for more on each node than
- * the job did, nor for unequal numbers. */
-static void share_out(const Inquiry *inquiry, const char *request, const unsigned *gpus,
-                      unsigned first, const GArray *nodes)
+ * and none of those that --exclusive brought. One that does cannot ask for unequal numbers on its
+ * nodes, nor for more on each than the job asked for or has of any one type. */
+static void name_gpus(const Inquiry *inquiry, const char *job, const Gpus *gpus,
+                      const GArray *nodes)
 {
-    unsigned fewest = first, most = first;
-    for (guint i = 0; i < nodes->len; i++) {
-        fewest = MIN(fewest, gpus[i]);
-        most = MAX(most, gpus[i]);
-    }
-    if (most == 0)
+    g_autofree char *request = read_request(job), *in_all = read_field(job, "TresPerJob");
+    /* With a number for each of several types, only that same request gets all. */
+    if (gpus->most == 0 || (nodes->len == 1 && strchr(in_all, ',')))
         return;
-    if (g_regex_match_simple("(^|,)gpu($|[:,])", request, G_REGEX_RAW, 0))
-        fewest = most = 0;
-    unsigned limit = most_for_a_step(inquiry, first, fewest, most);
+    bool is_requested = g_regex_match_simple("(^|,)gpu($|[:,])", request, G_REGEX_RAW, 0);
+    unsigned limit = is_requested ? 0 : most_for_a_step(inquiry, gpus);
+    unsigned common = MIN(gpus->fewest, gpus->mixes_types ? MIN(limit, 1) : limit);
     for (guint i = 0; i < nodes->len; i++) {
         JobNode *node = &g_array_index(nodes, JobNode, i);
-        unsigned own = MIN(gpus[i], limit);
-        node->has_more_alone = own > fewest;
-        node->together = name_resources(request, fewest, 0);
-        node->alone = own > fewest ? name_resources(request, 0, own) : g_strdupv(node->together);
+        unsigned own = MIN(gpus->on_node[i], limit);
+        node->has_more_alone = own > common;
+        node->together = name_resources(request, common, 0);
+        node->alone = own > common ? name_resources(request, 0, own) : g_strdupv(node->together);
     }
 }
 
@@ -202,15 +209,12 @@ static void read_shares(Inquiry *inquiry, const char *cluster, const GArray *nod
         return;
     }
     g_autofree char *node_records = show(inquiry, "node", inquiry->node_list, NULL);
-    g_autofree unsigned *gpus = g_new0(unsigned, nodes->len);
+    g_autofree unsigned *on_node = g_new0(unsigned, nodes->len);
+    Gpus gpus = { on_node, .fewest = G_MAXUINT };
     g_auto(GStrv) lines = g_strsplit(job, "\n", -1);
-    int first = -1;
-    for (char **line = lines; *line; line++) {
-        int count = read_share(inquiry, *line, node_records, nodes, gpus);
-        first = first < 0 ? count : first;
-    }
-    g_autofree char *request = read_request(job);
-    share_out(inquiry, request, gpus, (unsigned)MAX(first, 0), nodes);
+    for (char **line = lines; *line; line++)
+        read_share(inquiry, *line, node_records, nodes, &gpus);
+    name_gpus(inquiry, job, &gpus, nodes);
 }
 
 static const char *variable(char **environment, const char *name)

@@ -50,7 +50,7 @@ ReturnToService=2
 KillWait=5
 MessageTimeout=5
 GresTypes=gpu
-NodeName=DEFAULT Sockets=1 CoresPerSocket={cores} ThreadsPerCore=2 Gres=gpu:{gpus}
+NodeName=DEFAULT Sockets=1 CoresPerSocket={cores} ThreadsPerCore=2 Gres=gpu:t4:{gpus}
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=main Nodes=ALL Default=YES MaxTime=30 PriorityTier=1
@@ -97,7 +97,9 @@ class Cluster:
             os.mknod(self.dir / "dev" / f"g{gpu}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
         (self.dir / "munge.key").write_bytes(self.key)
         (self.dir / "munge.key").chmod(0o600)
-        (self.dir / "gres.conf").write_text(f"Name=gpu File={self.dir}/dev/g[0-{GPUS - 1}]\n")
+        (self.dir / "gres.conf").write_text(
+            f"Name=gpu Type=t4 File={self.dir}/dev/g[0-{GPUS - 1}]\n"
+        )
         # No cgroup plugin is in use, but slurmd wants to know which it would be.
         (self.dir / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.dir / "slurm.conf").write_text(

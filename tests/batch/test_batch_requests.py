@@ -52,7 +52,7 @@ def salloc(options):
     ("options", "cores", "gpus"),
     [
         ("--ntasks-per-node=4 --gres=gpu:2 --gpu-bind=single:1", 4, 4),
-        ("--ntasks=4 --gpus=4", 2, 4),
+        ("--ntasks=4 --gpus=t4:4", 2, 4),
         ("--ntasks=4 --gpus=3", 2, 3),
         ("--ntasks-per-node=3 --gpus-per-node=2 --hint=nomultithread", 6, 4),
         ("--ntasks-per-node=2 --gpus-per-task=1 --cpus-per-task=4", 8, 4),
@@ -74,7 +74,7 @@ def test_srun_as_a_launcher_refuses_unequal_gpus(project):
     suite = ON_EACH_GPU.replace(STACKS["mpich"]["launcher"], "srun")
     run = project.run(suite, "-k", "ranks=3", prefix=salloc("--nodes=2 --gpus=3"))
     assert run.outcome() == ("skip", "unavailable")
-    assert "the job has more GPUs on n1 than on another node" in run.cell()["message"]
+    assert "on several nodes can have all the job's GPUs on n1" in run.cell()["message"]
 
 
 def test_gpus_that_slurm_keeps_from_a_step_are_not_given_out(project):
@@ -113,7 +113,11 @@ cases:
     command: [sh, "${{suite.dir}}/own.sh"]
     timeout: 60s
   singleton: {{over: [], build: single, command: "${{build.dir}}/app barrier"}}
-  crash: {{over: [mpi, ranks], where: mpi == "openmpi" and ranks == 2, build: app, command: "${{build.dir}}/app segv"}}
+  crash:
+    over: [mpi, ranks]
+    where: mpi == "openmpi" and ranks == 2
+    build: app
+    command: ${{build.dir}}/app segv
   keys:
     over: [mpi, ranks]
     where: ranks == 1 and mpi == "none" or ranks == 2 and mpi != "none"
@@ -188,14 +192,36 @@ def test_a_test_can_call_srun_and_count_threads_as_slots(project):
     """A job of two tasks has one core here."""
     suite = f"""
         cases:
-          step: {{command: [sh, -c, 'test "$(srun -n 2 printenv SLURM_JOB_ID | uniq)" = $SLURM_JOB_ID']}}
+          step:
+            command: [sh, -c, 'test "$(srun -n 2 printenv SLURM_JOB_ID | uniq)" = $SLURM_JOB_ID']
           slots:
             env: {{HWLOC_SYNTHETIC: "package:1 core:1 pu:2"}}
             command: {STACKS["openmpi"]["launcher"]} --allow-run-as-root --bind-to none -n 2 true
-          own: {{env: {{SLURM_NTASKS: 2}}, command: printenv SLURM_NTASKS}}
+          passed-on:
+            env: {{SLURM_NTASKS: "${{env.SLURM_NTASKS}}"}}
+            command: [sh, -c, 'test "$SLURM_NTASKS" = 2']
     """
     run = project.run(suite, prefix=salloc("--ntasks=2"))
     assert run.status == 0, run.stdout
+
+
+def test_builds_and_set_ups_can_launch_when_rankgrid_is_itself_a_step(project):
+    """As in the shell of `srun --pty`."""
+    need_programs("ctest")
+    launch = f"{STACKS['mpich']['launcher']} -n 2 true"
+    project.write(
+        "tests/CTestTestfile.cmake",
+        f"execute_process(COMMAND {launch} TIMEOUT 60 COMMAND_ERROR_IS_FATAL ANY)\n"
+        "add_test(a true)\n",
+    )
+    suite = f"""
+        builds: {{tries: {{command: {launch}, timeout: 60s}}}}
+        cases:
+          built: {{build: tries, setup: {launch}, command: {launch}, timeout: 60s}}
+          found: {{discover: {{ctest: tests}}}}
+    """
+    run = project.run(suite, prefix=("srun", "--ntasks=1", "--cpus-per-task=4"))
+    assert outcomes(run) == dict.fromkeys(("built", "found.a"), ("pass", None))
 
 
 def test_local_and_submitted_shards_of_discovered_tests_merge(outside):

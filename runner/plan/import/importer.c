@@ -5,6 +5,7 @@
 #include "runner/mpi/family.h"
 #include "runner/plan/import/suite_json.h"
 #include "runner/plan/import/threads.h"
+#include "runner/schedulers/scheduler.h"
 #include "runner/stacks/environment/probe.h"
 
 #include <stdlib.h>
@@ -43,7 +44,8 @@ bool importer_read(const Importer *importer, const Session *session, const char 
         return fail_at(error, place, "it is not a build folder with tests for %s: it has no %s",
                        importer->name, importer->marker);
     g_auto(GStrv) argv = importer->listing_command(session, dir, config);
-    SubprocessSpec spec = { argv, list->environment, list->cwd ? list->cwd : dir, LISTING_SECONDS,
+    g_auto(GStrv) env = scheduler_environment_for_tools(list->environment);
+    SubprocessSpec spec = { argv, env, list->cwd ? list->cwd : dir, LISTING_SECONDS,
                             .most_bytes = MOST_LISTING_BYTES };
     g_autoptr(Subprocess) subprocess = probe_run(session, spec);
     if (importer->shown_command)

@@ -127,6 +127,8 @@ static const Answers jobs[] = {
     { JOB "     Nodes=a,b CPU_IDs=0-3 Mem=0 GRES=gpu:t4:4(IDX:0-3)\n   TresPerNode=gres:gpu:t4:1\n",
       NULL, THREADS,
       "a 1 --gres=gpu:t4:1 | --gres=gpu:t4:1;b 4 --gres=gpu:t4:1 | --gres=gpu:t4:1;" },
+    { JOB "     Nodes=a,b CPU_IDs=0-3 Mem=0 GRES=gpu:a100:2(IDX:0,2),nic(CNT:1),gpu:t4:1(IDX:1)\n",
+      NULL, THREADS, "a 1 --gpus=3 | --gres=gpu:1;b 4 --gpus=3 | --gres=gpu:1;" },
     /* The last task of an array has the array's number. */
     { "JobId=70 ArrayJobId=7\n   NodeList=a,b\n     Nodes=a,b CPU_IDs=0-7 Mem=0 "
       "GRES=gpu:1(IDX:0)\n\n" JOB "     Nodes=a,b CPU_IDs=8-11 Mem=0 GRES=\n",

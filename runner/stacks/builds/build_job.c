@@ -6,6 +6,7 @@
 #include "base/strv.h"
 #include "results/output_folder.h"
 #include "results/verdict.h"
+#include "runner/schedulers/scheduler.h"
 #include "runner/stacks/builds/build_key.h"
 #include "runner/stacks/builds/built_tree.h"
 #include "runner/stacks/builds/error_line.h"
@@ -330,7 +331,7 @@ static void run_step(BuildJob *job)
     /* The supervisor holds the lock too, so that it lasts while a compiler is still writing. */
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_append_vals(held, &work->lock, work->lock >= 0);
-    g_auto(GStrv) env = g_strdupv(work->environment->env);
+    g_auto(GStrv) env = scheduler_environment_for_tools(work->environment->env);
     if (work->lost_files)
         env = g_environ_setenv(env, "RANKGRID_LOST_FILES", "1", TRUE);
     SubprocessSpec spec = { .argv = argv,

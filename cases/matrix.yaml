@@ -1,4 +1,4 @@
-# Eight MPI builds, eight OpenCL drivers and two CUDA toolkits, all real:
+# Ten MPI builds, eight OpenCL drivers and two CUDA toolkits, all real:
 #   tools/stacks.sh && rankgrid run builtin:matrix.yaml
 # The values without settings are Debian's packages. RANKGRID_STACKS says where the others lie.
 rankgrid: 1
@@ -15,6 +15,8 @@ axes:
     mpich-3.3: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/mpich-3.3"}
     mpich-5.0.1: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/mpich-5.0.1"}
     mpich-5.0.2: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/mpich-5.0.2"}
+    intel-mpi: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/intel-mpi"}
+    mvapich: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/mvapich"}
   opencl:
     pocl:
     pocl-5: {conda: "${env.RANKGRID_STACKS:-~/.cache/rankgrid-stacks}/pocl-5"}

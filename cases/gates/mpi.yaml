@@ -40,6 +40,22 @@ gates:
     reason: *wrong-order
     ticket: *erratum
 
+  - name: intelmpi-neighbor-order
+    when: >
+      mpi.name == "intelmpi"
+      and ("neighbor-small-periodic" in tags or "ineighbor-small-periodic" in tags)
+    require: mpi.version > "2021.17"
+    reason: *wrong-order
+    ticket: *erratum
+
+  - name: mvapich-neighbor-order
+    when: >
+      mpi.name == "mvapich"
+      and ("neighbor-small-periodic" in tags or "ineighbor-small-periodic" in tags)
+    require: mpi.version > "4.1"
+    reason: *wrong-order
+    ticket: *erratum
+
   # Source of the next three: the cases of the same tags in matrix.yaml. They fail on 4.0.2, and
   # pass on 3.3.2, 5.0.1 and 5.0.2. No other release has been measured.
   - name: mpich-reduce-in-place

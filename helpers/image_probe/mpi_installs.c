@@ -12,13 +12,17 @@ static const char unlisted_dirs[] = "/usr/lib64/openmpi/bin:/usr/lib64/mpich/bin
 static const char *const launcher_names[] = { "mpirun.openmpi", "mpiexec.mpich", "mpiexec",
                                               "mpirun" };
 
-/* A family is known by a program that only it installs. Those derived from MPICH come before it. */
+/* A family is known by a file that only it installs. Those derived from MPICH come before it. */
 static const struct {
     const char *marker;
     const char *family;
 } families[] = {
-    { "impi_info", "intelmpi" }, { "mpiname", "mvapich" },     { "orterun", "openmpi" },
-    { "ompi_info", "openmpi" },  { "mpiexec.hydra", "mpich" },
+    { "impi_info", "intelmpi" },
+    { "mpiname", "mvapich" },
+    { "../lib/pkgconfig/mvapich.pc", "mvapich" },
+    { "orterun", "openmpi" },
+    { "ompi_info", "openmpi" },
+    { "mpiexec.hydra", "mpich" },
 };
 
 static void install_free(void *data)
@@ -57,8 +61,8 @@ static const char *family_of(const char *real_launcher)
     /* In /usr/bin both families have their markers, so the launcher's own name counts too. */
     bool hydra = strstr(real_launcher + strlen(dir), "hydra") != NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        g_autofree char *marker = program_in(dir, families[i].marker, "");
-        if (marker && !(hydra && g_str_equal(families[i].family, "openmpi")))
+        g_autofree char *marker = g_build_filename(dir, families[i].marker, NULL);
+        if (access(marker, F_OK) == 0 && !(hydra && g_str_equal(families[i].family, "openmpi")))
             return families[i].family;
     }
     return "mpi";

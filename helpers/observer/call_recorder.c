@@ -154,6 +154,7 @@ static uint64_t identify_job(void)
         return 0;
     const char *name = getenv("PMIX_NAMESPACE"), *descriptor = getenv("PMI_FD");
     name = name ? name : getenv("PMI_JOBID");
+    name = name ? name : getenv("I_MPI_HYDRA_UUID");
     if (name)
         return digest_text(0, name);
     struct ucred starter = { .pid = getppid() };

@@ -18,9 +18,10 @@ static bool finalising, aborting;
 
 bool is_mpi_code(const void *address)
 {
-    static const char *const names[] = { "libmpi", "libopen-pal", "mca_",      "libucs",
-                                         "libuct", "libucp",      "libfabric", NULL };
-    return has_any_prefix(file_name_of(library_of(address)), names);
+    static const char *const names[] = { "libmpi", "libopen-pal", "mca_", "libucs",
+                                         "libuct", "libucp",      NULL };
+    const char *name = file_name_of(library_of(address));
+    return has_any_prefix(name, names) || is_libfabric(name);
 }
 
 static void find_world_handle(void)
@@ -47,6 +48,7 @@ static void note_library(const char *library)
     if (get_version)
         get_version(version, &length);
     version[VERSION_BYTES_KEPT] = '\0';
+    mpi.is_intel_mpi = strstr(version, "Intel(R) MPI") != NULL;
     char path[PATH_MAX];
     Text note;
     note_begin(&note, "library");
@@ -131,6 +133,7 @@ static int initialise(void *next, Word argc, Word argv, Word required, Word prov
     gpu_leave_mpi();
     if (first && status == 0) {
         note_world();
+        intel_mpi_leave_pool_out_of_cores();
         recorder_start();
     }
     checkers_leave_mpi();

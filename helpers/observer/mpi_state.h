@@ -10,7 +10,8 @@ enum { MPI_ABSENT = 1 };
 typedef struct {
     const char *library; /* NULL until it has been found */
     bool is_open_mpi;    /* its handles are pointers; MPICH's are ints */
-    Word world;          /* MPI_COMM_WORLD; 0 if the binary interface is unknown */
+    bool is_intel_mpi;
+    Word world; /* MPI_COMM_WORLD; 0 if the binary interface is unknown */
     int rank;
     int size; /* 0 until MPI_Init has returned */
 } MpiState;
@@ -32,5 +33,7 @@ void payload_describe(Text *note);
 void sockets_describe(Text *note);
 void ucx_describe(Text *note);
 void open_mpi_describe(Text *note);
+/* After MPI_Init. */
+void intel_mpi_leave_pool_out_of_cores(void);
 /* Before MPI_Init_thread. */
 void open_mpi_choose_windows(int thread_level);

@@ -88,6 +88,12 @@ static inline bool is_python_interpreter(const char *path)
     return has_any_prefix(file_name_of(path), names) || strcmp(file_name_of(path), "python") == 0;
 }
 
+/* By a file's name. Intel MPI has each provider in a library of its own, such as libtcp-fi.so. */
+static inline bool is_libfabric(const char *name)
+{
+    return strncmp(name, "libfabric", strlen("libfabric")) == 0 || strstr(name, "-fi.so");
+}
+
 /* Whether path is the library that implements MPI's C interface. */
 static inline bool is_mpi_library(const char *path)
 {

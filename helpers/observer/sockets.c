@@ -1,4 +1,5 @@
-/* The TCP connections that MPI opened, told apart from the program's own by who called connect. */
+/* The TCP connections that MPI opened, told apart from the program's own by who called connect
+ * or accept. */
 #include "helpers/observer/mpi_state.h"
 #include "helpers/observer/note.h"
 
@@ -16,6 +17,7 @@ enum { TRACKED_DESCRIPTORS = 4096, MAX_LISTED_BYTES = 1500 };
 static struct {
     const void *caller;
     ino_t inode;
+    bool accepted;
 } connections[TRACKED_DESCRIPTORS];
 
 static ino_t inode_of(int fd)
@@ -24,22 +26,38 @@ static ino_t inode_of(int fd)
     return stat_directly(fd, &file) == 0 ? file.st_ino : 0;
 }
 
+static int track(int fd, const void *caller, bool accepted)
+{
+    if (mpi.library && fd >= 0 && fd < TRACKED_DESCRIPTORS) {
+        connections[fd].caller = caller;
+        connections[fd].inode = inode_of(fd);
+        connections[fd].accepted = accepted;
+    }
+    return fd;
+}
+
 int connect_socket(int fd, const struct sockaddr *address, socklen_t length) INTERPOSES(connect);
 int connect_socket(int fd, const struct sockaddr *address, socklen_t length)
 {
     static void *cache;
-    if (mpi.library && fd >= 0 && fd < TRACKED_DESCRIPTORS) {
-        connections[fd].caller = __builtin_return_address(0);
-        connections[fd].inode = inode_of(fd);
-    }
+    track(fd, __builtin_return_address(0), false);
     __typeof__(connect_socket) *next = next_definition(&cache, "connect");
     return next(fd, address, length);
+}
+
+int accept_socket(int fd, struct sockaddr *address, socklen_t *length) INTERPOSES(accept);
+int accept_socket(int fd, struct sockaddr *address, socklen_t *length)
+{
+    static void *cache;
+    __typeof__(accept_socket) *next = next_definition(&cache, "accept");
+    return track(next(fd, address, length), __builtin_return_address(0), true);
 }
 
 typedef struct {
     Text listening; /* "PORT PORT ..." */
     Text connected; /* "PORT:BYTES:LIBRARY ..." */
     int64_t sent_bytes;
+    int64_t accepted_bytes; /* on the busiest connection that MPI accepted */
     bool rdma;
 } Survey;
 
@@ -60,7 +78,7 @@ static bool is_listening(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &length) == 0 && listening;
 }
 
-static bool was_connected_by_mpi(int fd)
+static bool was_opened_by_mpi(int fd)
 {
     return fd < TRACKED_DESCRIPTORS && connections[fd].inode == inode_of(fd) &&
            is_mpi_code(connections[fd].caller);
@@ -73,14 +91,18 @@ static void survey_socket(Survey *survey, int fd)
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
         return;
     survey->sent_bytes += (int64_t)info.tcpi_bytes_acked;
+    int64_t bytes = (int64_t)(info.tcpi_bytes_acked + info.tcpi_bytes_received);
     if (is_listening(fd) && survey->listening.length < MAX_LISTED_BYTES) {
         text_add_number(&survey->listening, port_of(fd, false));
         text_add(&survey->listening, " ");
-    } else if (was_connected_by_mpi(fd) && survey->connected.length < MAX_LISTED_BYTES) {
+    } else if (was_opened_by_mpi(fd) && connections[fd].accepted) {
+        if (bytes > survey->accepted_bytes)
+            survey->accepted_bytes = bytes;
+    } else if (was_opened_by_mpi(fd) && survey->connected.length < MAX_LISTED_BYTES) {
         Text *list = &survey->connected;
         text_add_number(list, port_of(fd, true));
         text_add(list, ":");
-        text_add_number(list, (int64_t)(info.tcpi_bytes_acked + info.tcpi_bytes_received));
+        text_add_number(list, bytes);
         text_add(list, ":");
         text_add(list, file_name_of(library_of(connections[fd].caller)));
         text_add(list, " ");
@@ -109,6 +131,7 @@ void sockets_describe(Text *note)
             survey_descriptor(&survey, folder, entry->d_name);
         closedir(folder);
         note_number(note, "tcp_sent_bytes", survey.sent_bytes);
+        note_number(note, "accepted_bytes", survey.accepted_bytes);
         note_number(note, "rdma", survey.rdma);
         note_string(note, "listening", survey.listening.text);
         note_string(note, "connected", survey.connected.text);

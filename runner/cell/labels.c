@@ -50,7 +50,8 @@ static const char *belied_family(const Value *value, const Stack *mpi)
         strstr(value->name, mpi->survey.name))
         return NULL;
     for (const MpiFamily *const *family = mpi_families; *family; family++)
-        if (g_str_has_prefix(value->name, (*family)->kind))
+        if (g_str_has_prefix(value->name, (*family)->kind) &&
+            g_strcmp0((*family)->kind, mpi->family->derived_from) != 0)
             return (*family)->kind;
     return NULL;
 }

@@ -76,6 +76,16 @@ static void keep_inherited_tuning(const Stack *mpi, const LaunchConditions *cond
     }
 }
 
+/* Unless the suite asks for it. A placement's own settings come later, and win. */
+static void stop_pinning(const Stack *mpi, const SuiteOptions *suite, GPtrArray *settings)
+{
+    const FamilyLibrary *library = mpi_library_named(mpi->survey.name);
+    if (!library || !library->unpinned || user_options_find(suite->options, TOPIC_PINNING))
+        return;
+    for (const char *const *setting = library->unpinned; *setting; setting++)
+        g_ptr_array_insert(settings, 0, g_strdup(*setting));
+}
+
 static const RemoteBackend *backend_of(const CellRun *run)
 {
     return run->resources.hosts && !cell_is_one_process(run->cell)
@@ -134,6 +144,7 @@ bool launch_words(const CellRun *run, const SuiteOptions *suite, const char *scr
         if (!backend->launch(&remote, scratch, words, settings, error) ||
             !suite_options_fit_step(suite, backend->scheduler->variable_prefix, words, error))
             return false;
+        stop_pinning(stack, suite, settings);
         suite_options_report_overridden(suite, run, words, words->len, settings);
         add_copies(words, suite->arguments);
         return true;
@@ -147,6 +158,7 @@ bool launch_words(const CellRun *run, const SuiteOptions *suite, const char *scr
     g_ptr_array_find(words, last_given, &last);
     if (!suite_options_prevail(suite, run, words, last + 1, settings, error))
         return false;
+    stop_pinning(stack, suite, settings);
     add_copies(words, suite->arguments);
     return add_rank_count(cell, suite, words, error);
 }

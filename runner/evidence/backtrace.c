@@ -15,7 +15,7 @@ static const char *const runtime_modules[] = {
 
 static const char *const api_modules[] = {
     "libmpi", "libopen-pal", "libopen-rte", "mca_", "libmca_", "libpmi", "libevent", "libhwloc",
-    "libucp.", "libucs.", "libuct", "libucm.", "libfabric", "libpsm", "libibverbs", "libOpenCL",
+    "libucp.", "libucs.", "libuct", "libucm.", "libpsm", "libibverbs", "libOpenCL",
     "libpocl", "libLLVM", "libclang-cpp", "liboclgrind", "libRusticlOpenCL", "libMesaOpenCL",
     "libintelocl", "libigdrcl", "libamdocl", "libhsa-runtime", NULL
 };
@@ -42,7 +42,7 @@ static bool is_api_module(const char *module)
     for (const GpuVendor *const *vendor = gpu_vendors; *vendor; vendor++)
         if (has_any_prefix(module, (*vendor)->libraries))
             return true;
-    return has_any_prefix(module, api_modules);
+    return has_any_prefix(module, api_modules) || is_libfabric(module);
 }
 
 /* Whether name is the prefix and then a capital, like clFinish and unlike close. */

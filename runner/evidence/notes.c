@@ -174,6 +174,7 @@ static RankTraffic traffic_from_json(const Json *json)
         .surveyed = json_object_get(json, "tcp_sent_bytes") != NULL,
         .payload_bytes = integer_of(json, "payload_bytes"),
         .tcp_sent_bytes = integer_of(json, "tcp_sent_bytes"),
+        .accepted_bytes = integer_of(json, "accepted_bytes"),
         .rdma = integer_of(json, "rdma") != 0,
         .listening = json_get_text(json, "listening"),
         .connected = json_get_text(json, "connected"),

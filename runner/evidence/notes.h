@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
     bool surveyed; /* a rank that is alone in its world does not look */
     gint64 payload_bytes, tcp_sent_bytes;
+    gint64 accepted_bytes; /* on the busiest connection that MPI accepted */
     bool rdma;
     const char *listening; /* ports, separated by spaces */
     const char *connected; /* PORT:BYTES:LIBRARY, likewise */

@@ -24,6 +24,9 @@ typedef struct {
     gint64 tcp_sent_bytes;      /* on every socket, the program's and the launcher's too */
     gint64 between_ranks_bytes; /* on the connections that MPI made between ranks */
     gint64 busiest_connection_bytes;
+    /* A sender may reach MPI_Finalize with its message still in a buffer, so only the receiver's
+     * end shows it. But that connection may also come from a spawned process. */
+    gint64 accepted_bytes;
 } Traffic;
 
 static void add_ucx(Traffic *traffic, const RankTraffic *rank)
@@ -55,7 +58,7 @@ static void add_connections(Traffic *traffic, const RankTraffic *rank, const boo
         traffic->between_ranks_bytes += bytes;
         traffic->busiest_connection_bytes = MAX(traffic->busiest_connection_bytes, bytes);
         traffic->btl_tcp |= has_any_prefix(fields[2], btl);
-        traffic->libfabric_connected |= g_str_has_prefix(fields[2], "libfabric");
+        traffic->libfabric_connected |= is_libfabric(fields[2]);
     }
 }
 
@@ -70,6 +73,7 @@ static void add_rank(Traffic *traffic, const RankTraffic *rank, bool *listening)
     traffic->btl_other |= rank->btl_other;
     traffic->payload_bytes = MAX(traffic->payload_bytes, rank->payload_bytes);
     traffic->tcp_sent_bytes += rank->tcp_sent_bytes;
+    traffic->accepted_bytes = MAX(traffic->accepted_bytes, rank->accepted_bytes);
     add_ucx(traffic, rank);
     g_auto(GStrv) ports = g_strsplit(rank->listening, " ", -1);
     for (char **port = ports; *port && **port; port++)
@@ -123,6 +127,20 @@ static char *shows_tcp(const Traffic *traffic)
     return NULL;
 }
 
+static bool has_received_from_a_rank(const Traffic *traffic)
+{
+    return traffic->between_ranks_bytes > 0 && traffic->accepted_bytes >= SETUP_BYTES;
+}
+
+static char *proves_tcp(const Traffic *traffic)
+{
+    char *shown = shows_tcp(traffic);
+    if (shown || !has_received_from_a_rank(traffic))
+        return shown;
+    return g_strdup_printf("a TCP connection between the ranks carried %" G_GINT64_FORMAT " bytes",
+                           traffic->accepted_bytes);
+}
+
 static char *shows_shared_memory(const Traffic *traffic)
 {
     if (!traffic->one_host)
@@ -132,11 +150,21 @@ static char *shows_shared_memory(const Traffic *traffic)
     if (traffic->ucx_shared && !traffic->ucx_tcp && !traffic->ucx_other)
         return g_strdup("UCX connected the ranks through shared memory");
     if (!traffic->rdma && traffic->payload_bytes >= TELLING_BYTES &&
-        traffic->tcp_sent_bytes < traffic->payload_bytes / 4)
+        MAX(traffic->tcp_sent_bytes, traffic->accepted_bytes) < traffic->payload_bytes / 4)
         return g_strdup_printf("the ranks exchanged at least %" G_GINT64_FORMAT " bytes on one "
                                "host, and sent only %" G_GINT64_FORMAT " over TCP",
                                traffic->payload_bytes, traffic->tcp_sent_bytes);
     return NULL;
+}
+
+/* Too weak to refute `tcp`, but enough for a library that sets no connection up ahead. */
+static char *proves_shared_memory(const Traffic *traffic)
+{
+    char *shown = shows_shared_memory(traffic);
+    if (shown || !traffic->one_host || traffic->rdma || traffic->payload_bytes == 0 ||
+        traffic->tcp_sent_bytes > 0 || traffic->accepted_bytes > 0)
+        return shown;
+    return g_strdup("the ranks exchanged messages on one host, and sent nothing over TCP");
 }
 
 static char *shows_ucx(const Traffic *traffic)
@@ -151,7 +179,7 @@ static char *shows_ofi(const Traffic *traffic)
     if (g_str_equal(traffic->mtl, "ofi"))
         return g_strdup("Open MPI selected libfabric");
     if (!*traffic->pml && traffic->libfabric_connected &&
-        traffic->busiest_connection_bytes >= SETUP_BYTES)
+        (traffic->busiest_connection_bytes >= SETUP_BYTES || has_received_from_a_rank(traffic)))
         return g_strdup("libfabric's connections carried the messages");
     return NULL;
 }
@@ -204,8 +232,8 @@ static const struct {
     char *(*refute)(const Traffic *traffic);
     char *(*prove)(const Traffic *traffic);
 } transports[] = {
-    { "shm", rules_out_shared_memory, shows_shared_memory },
-    { "tcp", shows_shared_memory, shows_tcp },
+    { "shm", rules_out_shared_memory, proves_shared_memory },
+    { "tcp", shows_shared_memory, proves_tcp },
     { "ucx", rules_out_ucx, shows_ucx },
     { "ofi", rules_out_ofi, shows_ofi },
     { "openib", rules_out_openib, shows_openib },

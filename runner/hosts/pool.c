@@ -267,3 +267,13 @@ char *host_share_list(const HostShare *share)
                                host_share_part(share, i)->ranks);
     return g_string_free(list, FALSE);
 }
+
+bool host_share_write(const HostShare *share, const char *path, GError **error)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (unsigned rank = 0; rank < share->ranks; rank++)
+        g_string_append_printf(
+            lines, "%s\n",
+            host_share_part(share, host_share_locate(share, rank, NULL))->host->name);
+    return g_file_set_contents(path, lines->str, -1, error);
+}

@@ -78,3 +78,5 @@ guint host_share_locate(const HostShare *share, unsigned rank, unsigned *local_r
 bool host_shares_meet(const HostShare *one, const HostShare *other);
 /* "a:2,b:2". The caller frees it. */
 char *host_share_list(const HostShare *share);
+/* The host of each rank, a line each. */
+bool host_share_write(const HostShare *share, const char *path, GError **error);

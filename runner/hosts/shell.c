@@ -157,10 +157,12 @@ static bool launch(const RemoteLaunch *remote, const char *scratch, GPtrArray *w
     const Stack *mpi = stacks_get(context->stacks, cell_value(remote->cell, "mpi"));
     g_autofree char *list = host_share_list(remote->share);
     g_autofree char *shell = relay_make_shell(context->session, remote->share, scratch, error);
-    if (shell)
-        mpi->family->route(&mpi->survey, &(Route){ list, shell, context->suite->hosts.interface },
-                           words, settings);
-    return shell != NULL;
+    g_autofree char *file = g_build_filename(scratch, "hosts", NULL);
+    if (!shell || !host_share_write(remote->share, file, error))
+        return false;
+    Route route = { list, file, shell, context->suite->hosts.interface };
+    mpi->family->route(&mpi->survey, &route, words, settings);
+    return true;
 }
 
 const RemoteBackend backend_shell = { start_agent, run_on_host, lack, launch };

@@ -261,16 +261,6 @@ static const Stack *mpi_of(const RunContext *context, const Cell *cell)
     return stacks_get(context->stacks, cell_value(cell, "mpi"));
 }
 
-static bool write_node_file(const HostShare *share, const char *path, GError **error)
-{
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (unsigned rank = 0; rank < share->ranks; rank++)
-        g_string_append_printf(
-            lines, "%s\n",
-            host_share_part(share, host_share_locate(share, rank, NULL))->host->name);
-    return g_file_set_contents(path, lines->str, -1, error);
-}
-
 static bool launch(const RemoteLaunch *remote, const char *scratch, GPtrArray *words,
                    GPtrArray *settings G_GNUC_UNUSED, GError **error)
 {
@@ -292,7 +282,7 @@ static bool launch(const RemoteLaunch *remote, const char *scratch, GPtrArray *w
                   node_file,    alone ? first->alone : first->together };
     add_step(remote->context, &step, words);
     strv_add_all(words, mpi->launcher_words + 1);
-    return step.node || write_node_file(share, node_file, error);
+    return step.node || host_share_write(share, node_file, error);
 }
 
 /* A launcher that rankgrid cannot send to other nodes is itself run on the cell's one node. */

@@ -17,7 +17,7 @@ static const char *know_no_transport(const StackSurvey *stack G_GNUC_UNUSED,
 
 const MpiFamily family_generic = { .kind = "generic", .transport = know_no_transport };
 
-const MpiFamily *const mpi_families[] = { &family_openmpi, &family_mpich, NULL };
+const MpiFamily *const mpi_families[] = { &family_openmpi, &family_mpich, &family_intelmpi, NULL };
 
 const char **mpi_family_kinds(void)
 {
@@ -35,11 +35,15 @@ const MpiFamily *mpi_family_by_kind(const char *kind)
     return g_str_equal(family_generic.kind, kind) ? &family_generic : NULL;
 }
 
-char *mpi_family_titles(const char *separator)
+char *mpi_family_titles(const char *last_separator)
 {
     GString *titles = g_string_new(NULL);
     for (const MpiFamily *const *family = mpi_families; *family; family++)
-        g_string_append_printf(titles, "%s%s", titles->len ? separator : "", (*family)->title);
+        g_string_append_printf(titles, "%s%s",
+                               !titles->len ? ""
+                               : family[1]  ? ", "
+                                            : last_separator,
+                               (*family)->title);
     return g_string_free(titles, FALSE);
 }
 
@@ -88,12 +92,17 @@ const char *mpi_library_name(const char *library_version)
     return NULL;
 }
 
+const FamilyLibrary *mpi_library_named(const char *mpi_name)
+{
+    const MpiFamily *family = mpi_family_of_library(mpi_name);
+    return family ? library_named(family, mpi_name) : NULL;
+}
+
 const char *const *mpi_library_step_plugins(const char *mpi_name)
 {
     static const char *const usual[] = { "pmi2", "pmix", NULL };
-    const MpiFamily *family = mpi_family_of_library(mpi_name);
-    const char *const *own = family ? library_named(family, mpi_name)->step_plugins : NULL;
-    return own ? own : usual;
+    const FamilyLibrary *library = mpi_library_named(mpi_name);
+    return library && library->step_plugins ? library->step_plugins : usual;
 }
 
 bool settings_have(GPtrArray *settings, const char *setting)
@@ -108,6 +117,14 @@ bool settings_replace(GPtrArray *settings, const char *old, const char *new)
         return false;
     text_set((char **)&settings->pdata[index], new);
     return true;
+}
+
+void settings_name_tcp_interface(const char *interface, GPtrArray *settings)
+{
+    if (interface && settings_have(settings, UCX_OVER_TCP))
+        g_ptr_array_add(settings, g_strconcat("UCX_NET_DEVICES=", interface, NULL));
+    if (interface && settings_have(settings, OFI_OVER_TCP))
+        g_ptr_array_add(settings, g_strconcat("FI_TCP_IFACE=", interface, NULL));
 }
 
 /* Under TCP the IPC transports stay out, since they would carry the data past it. No UCX has all of

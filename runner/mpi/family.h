@@ -27,6 +27,7 @@ typedef struct {
 /* How a launcher is to reach other hosts. */
 typedef struct {
     const char *hosts;     /* "a:2,b:2" */
+    const char *host_file; /* has the host of each rank, a line each */
     const char *shell;     /* to run in place of ssh */
     const char *interface; /* may be NULL */
 } Route;
@@ -42,6 +43,8 @@ typedef struct {
     const char *name; /* mpi.name */
     /* The plugins with which a scheduler may start it, likeliest first; NULL for the usual ones. */
     const char *const *step_plugins;
+    /* Optional, for a library that binds ranks unasked: the settings that stop it. */
+    const char *const *unpinned;
 } FamilyLibrary;
 
 /* Lists end with NULL, and `settings` are NAME=VALUE texts. A family in mpi_families has every
@@ -49,6 +52,7 @@ typedef struct {
 typedef struct {
     const char *kind; /* also the mpi.name of the library that the others derive from */
     const char *title;
+    const char *derived_from; /* optional: a kind by which a suite may call it too */
 
     /* Recognising it. The mpi.name that the output of `LAUNCHER --version` shows, or NULL. */
     const char *(*recognise)(const char *version_output);
@@ -64,13 +68,13 @@ typedef struct {
                     GPtrArray *arguments, GPtrArray *settings);
     /* Adds the settings that force a transport on one host, or returns why the stack lacks it. */
     const char *(*transport)(const StackSurvey *stack, const char *name, GPtrArray *settings);
-    /* Why those settings make even a correct program fail with "CALL failed with ERROR", or NULL.
-     */
+    /* Optional. Why those settings make even a correct program fail with "CALL failed with ERROR",
+     * or NULL. */
     const char *(*transport_limit)(const StackSurvey *stack, const char *name, const char *failure);
     /* Amends those settings for ranks on several hosts. `interface` may be NULL. */
     void (*between_hosts)(const char *interface, GPtrArray *settings);
-    /* Amends them last, for ranks that may give MPI buffers on a GPU. With `peers_hidden`, some do
-     * not see each other's GPUs. */
+    /* Optional. Amends them last, for ranks that may give MPI buffers on a GPU. With
+     * `peers_hidden`, some do not see each other's GPUs. */
     void (*keep_device_buffers)(bool peers_hidden, GPtrArray *settings);
     void (*route)(const StackSurvey *stack, const Route *route, GPtrArray *arguments,
                   GPtrArray *settings);
@@ -82,9 +86,9 @@ typedef struct {
     /* Mapping and binding; the placement is never NULL. */
     void (*place)(const StackSurvey *stack, PlacementWords *words, const Placement *placement,
                   bool dry_run);
-    /* Makes a real launch map onto the machine in this XML file. */
+    /* Optional. Makes a real launch map onto the machine in this XML file. */
     void (*confine)(const StackSurvey *stack, PlacementWords *words, const char *topology_file);
-    /* The rest of a dry run's command. The topology is set already. */
+    /* Optional, with the next two. The rest of a dry run's command. The topology is set already. */
     void (*dry_run)(const StackSurvey *stack, PlacementWords *words, const GPtrArray *hosts,
                     unsigned ranks);
     /* Adds a RankBinding for each rank in a dry run's output. */
@@ -98,7 +102,7 @@ typedef struct {
     const char *compiler_prefix; /* PREFIX_CC chooses the compiler behind mpicc */
 } MpiFamily;
 
-extern const MpiFamily family_openmpi, family_mpich;
+extern const MpiFamily family_openmpi, family_mpich, family_intelmpi;
 /* For any other launcher that takes `-n N`. */
 extern const MpiFamily family_generic;
 /* Without the generic one, ending with NULL. */
@@ -111,8 +115,8 @@ extern const char *const mpi_transports[];
 const char **mpi_family_kinds(void);
 /* NULL if there is none. */
 const MpiFamily *mpi_family_by_kind(const char *kind);
-/* "Open MPI or MPICH". The caller frees it. */
-char *mpi_family_titles(const char *separator);
+/* "Open MPI, MPICH or Intel MPI". The caller frees it. */
+char *mpi_family_titles(const char *last_separator);
 
 /* The generic family, and "unknown", if no other recognises the launcher. */
 const MpiFamily *mpi_family_recognise(const char *version_output, const char **mpi_name);
@@ -122,12 +126,18 @@ const MpiFamily *mpi_family_of_launcher(const char *file_name);
 
 /* The mpi.name in what MPI_Get_library_version gives, or NULL. */
 const char *mpi_library_name(const char *library_version);
+/* NULL if there is none. */
+const FamilyLibrary *mpi_library_named(const char *mpi_name);
 /* The plugins with which a scheduler may start it, likeliest first, up to NULL. */
 const char *const *mpi_library_step_plugins(const char *mpi_name);
 
+#define OFI_OVER_TCP "FI_PROVIDER=tcp"
 #define UCX_OVER_TCP "UCX_TLS=tcp,self"
 #define UCX_OVER_SHARED_MEMORY "UCX_TLS=sm,self"
-/* Gives either of those settings back the transports without which UCX takes a GPU's memory for the
+/* Naming the interface would keep these libraries off a fabric, so it is done only where TCP is
+ * what is asked. `interface` may be NULL. */
+void settings_name_tcp_interface(const char *interface, GPtrArray *settings);
+/* Gives either of UCX's settings back the transports without which UCX takes a GPU's memory for the
  * host's. */
 void settings_keep_ucx_device_buffers(GPtrArray *settings);
 

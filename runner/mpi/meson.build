@@ -1,3 +1,3 @@
-runner_sources += files('family.c', 'mpich.c', 'openmpi.c', 'placement_words.c',
-                        'user_options.c')
+runner_sources += files('family.c', 'intelmpi.c', 'mpich.c', 'openmpi.c',
+                        'placement_words.c', 'user_options.c')
 unit_tests += {'runner/mpi': ['families', 'user_options']}

@@ -10,26 +10,29 @@
 
 /* Ranks on one host otherwise bypass the network module. */
 static const char no_local[] = "MPIR_CVAR_NOLOCAL=1";
-static const char ofi_over_tcp[] = "FI_PROVIDER=tcp";
 
 static const char *recognise(const char *version_output)
 {
-    if (strstr(version_output, "Intel(R) MPI"))
-        return "intelmpi";
     return strstr(version_output, "HYDRA build details") ? "mpich" : NULL;
+}
+
+/* From version 4 on it has the devices, the settings and the launcher of a recent MPICH. */
+static bool is_recent_mvapich(const StackSurvey *stack)
+{
+    return g_str_equal(stack->name, "mvapich") && !survey_is_older_than(stack, "4.0a0");
 }
 
 /* "ch4:ucx ofi" from the library, or else "ch4:ucx,ofi" from how the launcher was configured. */
 static char *device_of(const StackSurvey *stack)
 {
-    static const char *const labels[] = { "MPICH Device:", "--with-device=" };
+    static const char *const labels[] = { "MPICH Device:", "MVAPICH Device:", "--with-device=" };
     for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
         const char *found = strstr(stack->identity, labels[i]);
         if (!found)
             continue;
         found += strlen(labels[i]);
         found += strspn(found, " \t");
-        return g_strndup(found, strcspn(found, i == 0 ? "\r\n" : "' \t\r\n"));
+        return g_strndup(found, strcspn(found, *labels[i] == '-' ? "' \t\r\n" : "\r\n"));
     }
     return g_strdup(survey_is_older_than(stack, "3.4") ? "ch3:nemesis" : "ch4:ofi");
 }
@@ -62,7 +65,7 @@ static const char *transport_ch4(const StackSurvey *stack, const char *device, c
     }
     if (g_str_equal(name, "ofi") || tcp) {
         strv_add(settings, "MPIR_CVAR_CH4_NETMOD=ofi", no_local,
-                 tcp || !stack->has_rdma ? ofi_over_tcp : NULL, NULL);
+                 tcp || !stack->has_rdma ? OFI_OVER_TCP : NULL, NULL);
         return strstr(device, "ofi") || !has_ucx ? NULL : "this MPICH is built without libfabric";
     }
     return "MPICH has no openib transport";
@@ -70,7 +73,11 @@ static const char *transport_ch4(const StackSurvey *stack, const char *device, c
 
 static const char *transport(const StackSurvey *stack, const char *name, GPtrArray *settings)
 {
-    if (!g_str_equal(stack->name, "mpich"))
+    /* On one host the older MVAPICH uses shared memory, and has no switch to TCP. */
+    if (g_str_equal(stack->name, "mvapich") && !is_recent_mvapich(stack) &&
+        g_str_equal(name, "shm"))
+        return NULL;
+    if (!g_str_equal(stack->name, "mpich") && !is_recent_mvapich(stack))
         return "rankgrid does not know this MPI's settings; describe them under 'transports'";
     g_autofree char *device = device_of(stack);
     return g_str_has_prefix(device, "ch3") ? transport_ch3(stack, device, name, settings)
@@ -93,28 +100,16 @@ static void prepare(const StackSurvey *stack, const LaunchConditions *conditions
         strv_add(settings, "HYDRA_RMK=user", "HYDRA_LAUNCHER=fork", NULL);
 }
 
-/* Naming the interface would keep these libraries off a fabric, unless TCP is what is asked. */
-static void between_hosts(const char *interface, GPtrArray *settings)
-{
-    if (interface && settings_have(settings, UCX_OVER_TCP))
-        g_ptr_array_add(settings, g_strconcat("UCX_NET_DEVICES=", interface, NULL));
-    if (interface && settings_have(settings, ofi_over_tcp))
-        g_ptr_array_add(settings, g_strconcat("FI_TCP_IFACE=", interface, NULL));
-}
-
 /* Over libfabric, MPICH copies through the host's memory unless it is told otherwise. */
 static void keep_device_buffers(bool peers_hidden G_GNUC_UNUSED, GPtrArray *settings)
 {
     settings_keep_ucx_device_buffers(settings);
 }
 
-static void route(const StackSurvey *stack, const Route *to, GPtrArray *arguments,
+static void route(const StackSurvey *stack G_GNUC_UNUSED, const Route *to, GPtrArray *arguments,
                   GPtrArray *settings G_GNUC_UNUSED)
 {
-    if (g_str_equal(stack->name, "intelmpi"))
-        strv_add(arguments, "-bootstrap", "rsh", "-bootstrap-exec", to->shell, NULL);
-    else
-        strv_add(arguments, "-launcher", "rsh", "-launcher-exec", to->shell, NULL);
+    strv_add(arguments, "-launcher", "rsh", "-launcher-exec", to->shell, NULL);
     strv_add(arguments, "-hosts", to->hosts, to->interface ? "-iface" : NULL, to->interface, NULL);
 }
 
@@ -122,7 +117,8 @@ static void route(const StackSurvey *stack, const Route *to, GPtrArray *argument
  * relatives, MPICH's own Hydra binds only when asked. */
 static void leave_unbound(const StackSurvey *stack, PlacementWords *words)
 {
-    if (g_str_equal(stack->name, "mpich") && !survey_is_older_than(stack, "4.1a0"))
+    if (is_recent_mvapich(stack) ||
+        (g_str_equal(stack->name, "mpich") && !survey_is_older_than(stack, "4.1a0")))
         strv_add(words->settings, "HYDRA_BINDING", NULL);
     else
         words_add(words, "--bind-to", "none", NULL);
@@ -220,17 +216,18 @@ const MpiFamily family_mpich = {
     .launcher_signs = WORDS("hydra", "mpich"),
     /* The others mention MPICH too, so they come first. */
     .libraries =
-        (const FamilyLibrary[]){ { "Intel(R) MPI", "intelmpi" },
-                                 { "MVAPICH", "mvapich" },
-                                 { "CRAY MPICH", "cray-mpich", WORDS("cray_shasta", "pmi2") },
-                                 { "MPICH", "mpich" },
-                                 { NULL } },
+        (const FamilyLibrary[]){
+            { "MVAPICH", "mvapich",
+              .unpinned = WORDS("MV2_ENABLE_AFFINITY=0", "MVP_ENABLE_AFFINITY=0") },
+            { "CRAY MPICH", "cray-mpich", WORDS("cray_shasta", "pmi2") },
+            { "MPICH", "mpich" },
+            { NULL } },
     .version_opening = "MPICH Version:",
     .rank_variable = PMI_RANK_VARIABLE,
     .prepare = prepare,
     .transport = transport,
     .transport_limit = transport_limit,
-    .between_hosts = between_hosts,
+    .between_hosts = settings_name_tcp_interface,
     .keep_device_buffers = keep_device_buffers,
     .route = route,
     .isolated_settings = WORDS("MPIR_CVAR_CH4_CMA_ENABLE=0"),
@@ -241,8 +238,8 @@ const MpiFamily family_mpich = {
     .read_dry_run = read_dry_run,
     .refusal = "^(.*(?:binding|mapping).*(?:fail|error|unable|not ).*|"
                ".*(?:fail|error|unable|unrecognized).*(?:bind|mapping).*)$",
-    .run_variables = WORDS("MPIR_", "MPICH_", "HYDRA_", "I_MPI_", "MV2_"),
-    .own_variables = WORDS("MPIR_"),
+    .run_variables = WORDS("MPIR_", "MPICH_", "HYDRA_", "MV2_", "MVP_"),
+    .own_variables = WORDS("MPIR_", "MV2_", "MVP_"),
     .build_variables = (const char *const[]){ NULL },
     .compiler_prefix = "MPICH",
 };

@@ -97,7 +97,7 @@ PlacementWords *placement_launch_words(const MpiFamily *family, const StackSurve
     family->place(stack, words, context->placement, false);
 
     hwloc_const_cpuset_t machine = hwloc_topology_get_topology_cpuset(context->topology->hwloc);
-    if (context->placement->bind_to != BIND_TO_NONE && context->share &&
+    if (family->confine && context->placement->bind_to != BIND_TO_NONE && context->share &&
         !hwloc_bitmap_isincluded(machine, context->share)) {
         g_autofree char *file = save_topology(context->topology, context->share, scratch, error);
         if (!file)

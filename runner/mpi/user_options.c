@@ -46,10 +46,12 @@ static const struct {
     { "mpich", TOPIC_INTERFACE, WORDS("-iface", "*HYDRA_IFACE") },
     { "mpich", TOPIC_OUTPUT,
       WORDS("-l", "-prepend-rank", "-prepend-pattern", "-outfile*", "-errfile*") },
-    { "intelmpi", TOPIC_BINDING,
-      WORDS("I_MPI_PIN", "I_MPI_PIN_DOMAIN", "I_MPI_PIN_PROCESSOR_LIST", "I_MPI_PIN_CELL") },
+    { "intelmpi", TOPIC_BINDING | TOPIC_PINNING,
+      WORDS("-bind*", "-cpu-bind", "I_MPI_PIN", "I_MPI_PIN_DOMAIN", "I_MPI_PIN_PROCESSOR_LIST",
+            "I_MPI_PIN_CELL") },
     { "intelmpi", TOPIC_MAPPING, WORDS("I_MPI_PIN_ORDER") },
-    { "mvapich", TOPIC_BINDING, WORDS("MV?_ENABLE_AFFINITY", "MV?_CPU_MAPPING", "MV?_CPU_BIND*") },
+    { "mvapich", TOPIC_BINDING | TOPIC_PINNING,
+      WORDS("MV?_ENABLE_AFFINITY", "MV?_CPU_MAPPING", "MV?_CPU_BIND*") },
 };
 
 /* On any other topic, rankgrid gives way unless the placement states it. */
@@ -98,7 +100,8 @@ static Topic topics_of(const UserOptions *user, const Option *option)
     Topic topics = TOPIC_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         const char *of = spellings[i].of;
-        if (of && !g_str_equal(of, user->family->kind) && !g_str_equal(of, user->stack->name))
+        if (of && !g_str_equal(of, user->family->kind) && !g_str_equal(of, user->stack->name) &&
+            g_strcmp0(of, user->family->derived_from) != 0)
             continue;
         for (const char *const *name = spellings[i].names; *name; name++)
             if (g_pattern_match_simple(*name, option->name))
@@ -235,6 +238,9 @@ static bool agree(const Option *one, const Option *other)
 {
     if (one->topics & other->topics & TOPIC_BINDING && turns_off(one) && turns_off(other))
         return true;
+    /* This switch says only that ranks are bound, and not how. */
+    if (g_str_equal(one->name, "I_MPI_PIN") || g_str_equal(other->name, "I_MPI_PIN"))
+        return turns_off(one) == turns_off(other);
     /* Two flags without values, such as --oversubscribe and its opposite, differ by name. */
     return g_str_equal(one->value, other->value) &&
            (*one->value || g_str_equal(one->name, other->name));

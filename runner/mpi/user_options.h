@@ -18,6 +18,7 @@ typedef enum {
     TOPIC_TOPOLOGY = 1 << 9,
     TOPIC_FOLDER = 1 << 10,
     TOPIC_OUTPUT = 1 << 11,
+    TOPIC_PINNING = 1 << 12, /* the binding that some libraries do unasked */
 } Topic;
 
 typedef struct UserOptions UserOptions;

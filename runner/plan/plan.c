@@ -154,6 +154,8 @@ static void check_placement(const Walk *walk, CellRun *planned)
         g_autofree char *why = g_strdup_printf(
             "it needs the launcher of %s; for another, use 'launcher_args'", titles);
         hold_back(planned, RULING_UNAVAILABLE, "placement", why);
+    } else if (layout->described && !layout_launcher(walk->context, cell)->family->dry_run) {
+        hold_back(planned, RULING_UNAVAILABLE, "placement", "this launcher has no dry run");
     } else if (!layout->described && !walk->context->hosts &&
                !placement_fits(&layout->placement, (unsigned)cell_running_ranks(cell),
                                walk->request->largest_share, &misfit)) {

@@ -2,6 +2,7 @@
 #include "helpers/image_probe/mpi_installs.h"
 #include "runner/schedulers/scheduler.h"
 #include "runner/stacks/mpi_commands.h"
+#include "runner/stacks/mpi_wrappers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,12 +177,15 @@ static void probe_launcher(Probing *probing)
 
     if (!compiler)
         compiler = find_sibling(probing, launcher[0], "mpicc");
+    if (!compiler && !value->image)
+        compiler =
+            one_word(probing, mpi_wrappers_make(probing->context->session, launcher[0], &failure));
     if (compiler) {
         probing_set_words(probing->value, "mpi.compiler", compiler);
         build_library_probe(probing, compiler);
     } else {
         facts_set_missing(value->facts, "mpi.compiler", ABSENT,
-                          "there is no mpicc beside the launcher; give the stack's 'compiler'");
+                          failure ? failure->message : NO_MPICC);
     }
     probing->stack->commands = mpi_commands_find(probing, compiler);
     find_other_compilers(probing);
@@ -239,8 +243,9 @@ static void recognise_launcher(Probing *probing)
         !g_strcmp0(g_environ_getenv(probing->environment->env, "RANKGRID_TUNING"), "off");
     stack->survey.in_allocation = scheduler_of_job(probing->context->session->environment) != NULL;
     stack->family = mpi_family_recognise(output, &stack->survey.name);
-    if (probing->value->mpi.kind)
-        stack->family = mpi_family_by_kind(probing->value->mpi.kind->text);
+    const Node *kind = probing->value->mpi.kind;
+    if (kind && g_strcmp0(kind->text, stack->family->derived_from) != 0)
+        stack->family = mpi_family_by_kind(kind->text);
 
     /* A launcher of its own kind need not know --version, but it must not crash or hang. */
     if (probe && (probe->timed_out || ending_exit(&probe->ending) < 0 ||

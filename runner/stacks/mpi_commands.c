@@ -146,11 +146,10 @@ static char *script_text(const char *folder, const char *program)
     return g_string_free(text, FALSE);
 }
 
-/* Another run may be using the script, so it appears whole and executable. */
-static bool write_script(const char *folder, const NamedProgram *named, GError **error)
+bool mpi_commands_write_script(const char *folder, const char *name, const char *text,
+                               GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, named->name, NULL);
-    g_autofree char *text = script_text(folder, named->program);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *present = NULL;
     if (g_file_get_contents(path, &present, NULL, NULL) && g_str_equal(present, text) &&
         access(path, X_OK) == 0)
@@ -171,9 +170,12 @@ static bool write_scripts(MpiCommands *commands, const char *folder, GError **er
         return true;
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return files_fail(error, "make", folder);
-    for (guint i = 0; i < commands->programs->len; i++)
-        if (!write_script(folder, &g_array_index(commands->programs, NamedProgram, i), error))
+    for (guint i = 0; i < commands->programs->len; i++) {
+        const NamedProgram *named = &g_array_index(commands->programs, NamedProgram, i);
+        g_autofree char *text = script_text(folder, named->program);
+        if (!mpi_commands_write_script(folder, named->name, text, error))
             return false;
+    }
     g_hash_table_add(commands->written, arena_strdup(commands->arena, folder));
     return true;
 }

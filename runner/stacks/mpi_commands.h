@@ -17,3 +17,7 @@ bool mpi_commands_enter(MpiCommands *commands, Environment *environment, GError 
 /* From now on, cells always get the scripts, from a folder below `shared`. Other hosts need not see
  * the cache, and the names may lead elsewhere on them. */
 void mpi_commands_share(MpiCommands *commands, const char *shared);
+
+/* Another run may be using the script, so it appears whole and executable. */
+bool mpi_commands_write_script(const char *folder, const char *name, const char *text,
+                               GError **error);

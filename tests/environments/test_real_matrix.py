@@ -23,13 +23,15 @@ def test_every_stack_runs_and_fails_only_as_is_known(project, both_mpis):
     assert run.status == 0, run.stdout
     skipped = {cell["case"] for cell in run.cells if cell["verdict"] == "skip"}
     assert skipped <= {"nonbonded-cuda", "frameworks"}
-    for mpi in ("openmpi-5", "mpich-5.0.2"):
+    for mpi in ("openmpi-5", "mpich-5.0.2", "mvapich"):
         assert [cell["verdict"] for cell in run.select("frameworks", mpi=mpi)] == ["pass"] * 2
 
-    assert len(passed(run, "mpi.library")) == 8
+    assert len(passed(run, "mpi.library")) == 10
     assert passed(run, "mpi.name", "mpi.version") >= {
         *(("openmpi", version) for version in ("4.0.2", "4.0.3", "5.0.11")),
         *(("mpich", version) for version in ("3.3.2", "5.0.1", "5.0.2")),
+        ("intelmpi", "2021.17"),
+        ("mvapich", "4.1"),
     }
     assert len(passed(run, "opencl.platform", "opencl.driver_version")) == 8
     assert passed(run, "cuda.version") == {("12.0",), ("13.0",)}

@@ -29,6 +29,7 @@ NOT_RUN = {
     "hosts.md#several-hosts 1": "would log in to the hosts that it names",
     "slurm.md#the-site-file 1": "needs a site's cluster",
     "slurm.md#from-a-login-node 1": "needs a site's cluster",
+    "vendors.md#intel-mpi-and-mvapich 1": "needs a site's modules; see test_vendor_stacks.py",
     "results.md#curves 1": "is no input; test_schemas_manual.py validates it",
 }
 RUN = set()

@@ -17,6 +17,11 @@ static const StackSurvey mpich_4 = { "mpich", "4.0.2", "MPICH Device:\tch4:ucx\n
 static const StackSurvey mpich_ofi = { "mpich", "4.2.0", "MPICH Device: ch4:ofi\n", "" };
 static const StackSurvey mpich_5 = { "mpich", "5.0.2", "MPICH Device: ch4:ucx ofi\n", "" };
 static const StackSurvey intel = { "intelmpi", "2021.10", "", "" };
+static const StackSurvey intel_rdma = { "intelmpi", "2021.10", "", "", true };
+static const StackSurvey intel_2018 = { "intelmpi", "2018", "", "" };
+static const StackSurvey mvapich_2 = { "mvapich", "2.3.7", "MVAPICH2 Device :\tch3:mrail\n", "" };
+static const StackSurvey mvapich_4 = { "mvapich", "4.1", "MVAPICH Device:  ch4:ucx ofi\n", "" };
+static const StackSurvey mvapich_ofi = { "mvapich", "4.0", "MVAPICH Device:  ch4:ofi\n", "" };
 
 #define OB1 "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,"
 #define WINDOWS " OMPI_MCA_osc=^ucx"
@@ -24,6 +29,7 @@ static const StackSurvey intel = { "intelmpi", "2021.10", "", "" };
 #define OMPI_UCX "OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any"
 #define OMPI_OFI "OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi"
 #define CH4(netmod) "MPIR_CVAR_CH4_NETMOD=" netmod " MPIR_CVAR_NOLOCAL=1"
+#define INTEL_TCP " FI_PROVIDER=tcp I_MPI_OFI_PROVIDER=tcp"
 
 /* No settings: the stack lacks the transport. */
 static const struct {
@@ -64,7 +70,17 @@ static const struct {
     { &mpich_5, "tcp", CH4("ucx") " UCX_TLS=tcp,self" },
     { &mpich_5, "ucx", CH4("ucx") },
     { &mpich_5, "ofi", CH4("ofi") " FI_PROVIDER=tcp" },
-    { &intel, "tcp" },
+    { &intel, "shm", "I_MPI_FABRICS=shm:ofi" INTEL_TCP },
+    { &intel, "ofi", "I_MPI_FABRICS=ofi" INTEL_TCP },
+    { &intel, "ucx" },
+    { &intel_rdma, "tcp", "I_MPI_FABRICS=ofi" INTEL_TCP },
+    { &intel_rdma, "ofi", "I_MPI_FABRICS=ofi" },
+    { &intel_2018, "tcp" },
+    { &mvapich_2, "shm", "" },
+    { &mvapich_2, "tcp" },
+    { &mvapich_4, "tcp", CH4("ucx") " UCX_TLS=tcp,self" },
+    { &mvapich_ofi, "tcp", CH4("ofi") " FI_PROVIDER=tcp" },
+    { &mvapich_ofi, "ucx" },
 };
 
 static char *joined(GPtrArray *texts)
@@ -76,8 +92,7 @@ static char *joined(GPtrArray *texts)
 START_TEST(test_transport)
 {
     const StackSurvey *stack = transports[_i].stack;
-    const MpiFamily *launcher =
-        g_str_equal(stack->name, "openmpi") ? &family_openmpi : &family_mpich;
+    const MpiFamily *launcher = mpi_family_of_library(stack->name);
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
     const char *lack = launcher->transport(stack, transports[_i].transport, settings);
     g_autofree char *text = lack ? NULL : joined(settings);
@@ -107,6 +122,8 @@ static const struct {
     { &openmpi_5, "ucx", false, OMPI_UCX },
     { &mpich_5, "shm", true, "UCX_TLS=sm,self,cuda,rocm,ze" QUIET },
     { &mpich_5, "tcp", false, CH4("ucx") UCX_COPIES },
+    { &mvapich_4, "shm", false, "UCX_TLS=sm,self,cuda,rocm,ze" QUIET },
+    { &mvapich_4, "tcp", false, CH4("ucx") UCX_COPIES },
     { &mpich_5, "ucx", false, CH4("ucx") },
     { &mpich_5, "ofi", false, CH4("ofi") " FI_PROVIDER=tcp" },
 };
@@ -166,7 +183,8 @@ static const struct {
 } unbound[] = {
     { &mpich_4, "--bind-to none", "" },
     { &mpich_5, "", "HYDRA_BINDING" },
-    { &intel, "--bind-to none", "" },
+    { &mvapich_2, "--bind-to none", "" },
+    { &mvapich_4, "", "HYDRA_BINDING" },
 };
 
 START_TEST(test_hydra_without_a_placement)
@@ -180,12 +198,36 @@ START_TEST(test_hydra_without_a_placement)
 }
 END_TEST
 
+#define PINS(order) "I_MPI_PIN=1 I_MPI_PIN_RESPECT_CPUSET=1 I_MPI_PIN_ORDER=" order " I_MPI_PIN_"
+
+static const struct {
+    Placement placement;
+    const char *settings;
+} intel_placements[] = {
+    { { .map_by = MAP_BY_CORE }, PINS("compact") "DOMAIN=core" },
+    { { .map_by = MAP_BY_SOCKET, .cores_per_rank = 2 },
+      PINS("scatter") "CELL=core I_MPI_PIN_DOMAIN=2" },
+    { { .map_by = MAP_BY_NUMA, .cores_per_rank = 2, .bind_to = BIND_TO_NUMA },
+      PINS("scatter") "DOMAIN=numa" },
+    { { .map_by = MAP_BY_NODE, .bind_to = BIND_TO_NONE }, "I_MPI_PIN=0" },
+};
+
+START_TEST(test_intel_placement)
+{
+    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
+    family_intelmpi.place(&intel, &(PlacementWords){ .settings = settings },
+                          &intel_placements[_i].placement, false);
+    g_autofree char *text = joined(settings);
+    ck_assert_str_eq(text, intel_placements[_i].settings);
+}
+END_TEST
+
 /* What a launcher says, its kind, and mpi.name. */
 static const char *const launchers[][3] = {
     { "mpirun.openmpi (OpenRTE) 4.1.4", "openmpi", "openmpi" },
     { "mpirun (Open MPI) 5.0.11", "openmpi", "openmpi" },
     { "HYDRA build details:\n    Version: 4.0.2", "mpich", "mpich" },
-    { "Intel(R) MPI Library for Linux* OS, Version 2021.10", "mpich", "intelmpi" },
+    { "Intel(R) MPI Library for Linux* OS, Version 2021.10", "intelmpi", "intelmpi" },
     { "slurm 22.05.8", "generic", "unknown" },
 };
 
@@ -218,6 +260,7 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_device_buffers, on_gpus);
     ADD_TABLE_TEST(tests, test_open_mpi_launch, launches);
     ADD_TABLE_TEST(tests, test_hydra_without_a_placement, unbound);
+    ADD_TABLE_TEST(tests, test_intel_placement, intel_placements);
     ADD_TABLE_TEST(tests, test_recognise_launcher, launchers);
     ADD_TABLE_TEST(tests, test_recognise_library, libraries);
 }

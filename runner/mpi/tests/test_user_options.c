@@ -66,6 +66,8 @@ static const struct {
     { &mpich, "HWLOC_COMPONENTS=-gl", "-genv HWLOC_COMPONENTS -xml",
       "-genv HWLOC_COMPONENTS -xml" },
     { &intel, "I_MPI_PIN_DOMAIN=omp", "I_MPI_PIN=off", "" },
+    { &intel, "I_MPI_PIN_DOMAIN=core", "I_MPI_PIN=1", "I_MPI_PIN=1" },
+    { &intel, "-hosts a", "-machinefile f", CONFLICT("-hosts a", "-machinefile f") },
     { &intel, "-bind-to none", "I_MPI_PIN=off", "I_MPI_PIN=off" },
 };
 

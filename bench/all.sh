@@ -17,6 +17,7 @@ run_one() {
     growth) python3 -B "$root/bench/growth.py" "$build" ;;
     calls) python3 -B "$root/bench/calls.py" "$build" ;;
     nonbonded) python3 -B "$root/bench/nonbonded_bench.py" ;;
+    imb) python3 -B "$root/bench/imb.py" "$build" ;;
     *)
         echo "bench: there is no benchmark '$1'" >&2
         exit 2
@@ -24,7 +25,7 @@ run_one() {
     esac
 }
 
-[ $# -gt 0 ] || set -- speed project ranks cover explain compare history growth calls nonbonded
+[ $# -gt 0 ] || set -- speed project ranks cover explain compare history growth calls nonbonded imb
 status=0
 for name in "$@"; do
     printf '\n## %s\n\n' "$name"

@@ -11,6 +11,7 @@ typedef struct Case Case;
 typedef struct {
     Template *template;
     GRegex *constant; /* compiled once, when it holds none */
+    int groups;
 } Pattern;
 
 typedef enum {
@@ -40,6 +41,7 @@ typedef struct {
     double reference, tolerance, abs_tolerance, min, max;
     GPtrArray *bound_rules; /* what makes those depend on the cell; see bounds.h */
     const CaseLink *same_as;
+    Pattern *rows, *after; /* of a curve, in place of `match`; `after` may be NULL */
 } Metric;
 
 /* One entry of `expect.files`. */

@@ -156,17 +156,28 @@ static Metric *read_metric(Reader *reader, Case *test, const Node *name, const N
 {
     const Node *map =
         read_fields(reader, node, "a metric",
-                    WORDS("match", "file", BOUND_KEYS, "overrides", "better", "unit", "same_as"));
+                    WORDS("match", "rows", "after", "file", BOUND_KEYS, "overrides", "better", "unit", "same_as"));
     Metric *metric = arena_new0(reader->arena, Metric);
     metric->name = name->text;
     metric->match = read_pattern(reader, node_get(map, "match"), "match");
+    metric->rows = read_pattern(reader, node_get(map, "rows"), "rows");
+    metric->after = read_pattern(reader, node_get(map, "after"), "after");
     metric->file = read_template(reader, node_get(map, "file"), "file", PLACE_CELL);
     metric->unit = read_text(reader, map, "unit");
     metric->better = read_choice(reader, map, "better", WORDS("lower", "higher"));
     metric->same_as = links_read_same_as(reader, test, node_get(map, "same_as"));
     metric->bound_rules = bounds_read(reader, metric, map, name);
-    if (metric->file && !metric->match)
-        reader_fail(reader, name->position, "a metric with a 'file' needs 'match'");
+    if (metric->file && !metric->match && !metric->rows)
+        reader_fail(reader, name->position, "a metric with a 'file' needs 'match' or 'rows'");
+    if (metric->after && !metric->rows)
+        reader_fail(reader, name->position, "a metric with 'after' needs 'rows'");
+    if (metric->rows && (metric->match || metric->same_as))
+        reader_fail(reader, name->position, "a metric with 'rows' cannot have '%s'",
+                    metric->match ? "match" : "same_as");
+    if (metric->rows && metric->rows->groups != 2)
+        reader_fail(reader, metric->rows->template->position,
+                    "rows needs two groups, the size and the number, but has %d",
+                    metric->rows->groups);
     return metric;
 }
 

@@ -254,6 +254,7 @@ Pattern *read_pattern(Reader *reader, const Node *node, const char *what)
     pattern->template = template;
     GRegex *sample = pattern_compile(pattern, &(Scope){ lookup_sample }, &reader->error);
     arena_own(reader->arena, sample, (GDestroyNotify)g_regex_unref);
+    pattern->groups = sample ? g_regex_get_capture_count(sample) : 0;
     if (template->references->len == 0)
         pattern->constant = sample;
     return pattern;

@@ -63,7 +63,9 @@ GPtrArray *references_of_case(const Case *test)
     }
     for (guint i = 0; i < test->metrics->len; i++) {
         const Metric *metric = test->metrics->pdata[i];
-        add_template(references, metric->match ? metric->match->template : NULL);
+        const Pattern *patterns[] = { metric->match, metric->rows, metric->after };
+        for (size_t j = 0; j < G_N_ELEMENTS(patterns); j++)
+            add_template(references, patterns[j] ? patterns[j]->template : NULL);
         add_template(references, metric->file);
         bounds_add_references(metric->bound_rules, references);
     }

@@ -3,6 +3,7 @@
 #include "matrix/expand/gates.h"
 #include "matrix/suite/bounds.h"
 #include "matrix/yaml/scalar.h"
+#include "runner/cell/curve.h"
 #include "runner/cell/file_watch.h"
 #include "runner/cell/joined_output.h"
 #include "runner/cell/sub_results.h"
@@ -20,6 +21,7 @@ struct Checks {
     GPtrArray *in_ranks;    /* all that are sought in the ranks' streams */
     GPtrArray *in_launcher; /* and in the launcher's */
     GPtrArray *files;       /* for each metric, the FileWatch of its file, or NULL */
+    GPtrArray *curves;      /* and its Curve, or NULL */
     GPtrArray *bounded;     /* each Metric with this cell's reference and bounds */
     SubResultSources *results;
     OutputPattern listener; /* among `in_ranks`, if the case has `results` */
@@ -49,7 +51,7 @@ void checks_free(Checks *checks)
     GPtrArray *arrays[] = { checks->known,        checks->output,   checks->no_output,
                             checks->metrics,      checks->in_ranks, checks->in_launcher,
                             checks->known_output, checks->files,    checks->bounded,
-                            checks->skip_output,  checks->in_joined };
+                            checks->skip_output,  checks->in_joined, checks->curves };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_clear_pointer(&checks->results, sub_results_free);
@@ -78,6 +80,19 @@ static bool add_patterns(Checks *checks, GPtrArray *owner, const GPtrArray *patt
     return true;
 }
 
+static bool add_curve(Checks *checks, const Metric *metric, const Scope *scope, GError **error)
+{
+    g_autoptr(GRegex) rows = pattern_compile(metric->rows, scope, error);
+    GRegex *after = rows && metric->after ? pattern_compile(metric->after, scope, error) : NULL;
+    if (!rows || (metric->after && !after))
+        return false;
+    Curve *curve = curve_new(g_steal_pointer(&rows), after);
+    g_ptr_array_add(checks->curves, curve);
+    if (!metric->file)
+        g_ptr_array_add(checks->in_ranks, curve_listener(curve));
+    return true;
+}
+
 static bool add_metric(Checks *checks, const Metric *metric, const Scope *scope, const char *cwd,
                        GError **error)
 {
@@ -91,6 +106,10 @@ static bool add_metric(Checks *checks, const Metric *metric, const Scope *scope,
         return false;
     FileWatch *file = name ? file_watch_new(cwd, name) : NULL;
     g_ptr_array_add(checks->files, file);
+    if (!metric->rows)
+        g_ptr_array_add(checks->curves, NULL);
+    else if (!add_curve(checks, metric, scope, error))
+        return false;
     return add_output_pattern(checks->metrics, file ? NULL : checks->in_ranks, metric->match, true,
                               scope, error);
 }
@@ -166,6 +185,7 @@ Checks *checks_new(const Cell *cell, const Scope *scope, const char *cwd, GError
                         .in_ranks = g_ptr_array_new(),
                         .in_joined = g_ptr_array_new_with_free_func(free_output_pattern),
                         .in_launcher = g_ptr_array_new(),
+                        .curves = g_ptr_array_new_with_free_func((GDestroyNotify)curve_free),
                         .bounded = g_ptr_array_new_with_free_func(g_free),
                         .files = g_ptr_array_new_with_free_func(free_file) };
     if (!add_patterns(checks, checks->output, test->output, scope, error) ||
@@ -303,6 +323,26 @@ static MetricReading read_listed(const Checks *checks, guint index, const TestRe
     return reading;
 }
 
+/* A reading for each point, or one for their lack. */
+static void read_curve(const Checks *checks, guint index, Arena *arena, MetricReadings *readings)
+{
+    MetricReading lack = { *(const Metric *)checks->bounded->pdata[index], .rank = -1 };
+    Curve *curve = checks->curves->pdata[index];
+    const FileWatch *file = checks->files->pdata[index];
+    lack.no_file = file ? arena_own(arena, search_files(file, curve_listener(curve)), g_free) : NULL;
+    int order = 0;
+    CurvePoints points = curve_finish(curve, &order);
+    const char *failure = curve_listener(curve)->failure;
+    lack.error = failure ? arena_printf(arena, "metric %s: %s", lack.metric.name, failure) : NULL;
+    if (points.len == 0 || failure)
+        *LIST_ADD(*readings) = lack;
+    FOR_EACH (point, points) {
+        MetricReading *reading = LIST_ADD(*readings);
+        *reading = (MetricReading){ lack.metric, point->value, file ? -1 : order / STREAMS };
+        reading->metric.name = arena_printf(arena, "%s[%s]", lack.metric.name, point->size);
+    }
+}
+
 static void record_detail(Json **table, const char *name, const char *text)
 {
     if (!text || !*text)
@@ -328,8 +368,13 @@ static MetricReadings observe_metrics(const Checks *checks, const TestReport *re
                                       CellResult *result)
 {
     MetricReadings readings = { 0 };
-    for (guint i = 0; i < checks->metrics->len; i++)
-        *LIST_ADD(readings) = read_listed(checks, i, report, &result->same_as, arena);
+    for (guint i = 0; i < checks->metrics->len; i++) {
+        if (checks->curves->pdata[i])
+            read_curve(checks, i, arena, &readings);
+        else
+            *LIST_ADD(readings) = read_listed(checks, i, report, &result->same_as, arena);
+    }
+    size_t listed = readings.len;
     for (guint i = 0; i < report->metrics->len; i++) {
         const ReportedMetric *reported = report->metrics->pdata[i];
         Metric unbounded = {
@@ -340,7 +385,7 @@ static MetricReadings observe_metrics(const Checks *checks, const TestReport *re
         record_metric(reading, result);
     }
     /* Last, so that the case's unit and pattern win over the program's word. */
-    for (guint i = 0; i < checks->metrics->len; i++)
+    for (size_t i = 0; i < listed; i++)
         record_metric(&readings.items[i], result);
     arena_own(arena, readings.items, g_free);
     return readings;

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from stacks import SOURCE_DIR, need, need_programs
+from stacks import SOURCE_DIR, conda_stack, need, need_programs
 
 pytestmark = pytest.mark.full
 
@@ -69,6 +69,29 @@ def test_hpc_challenge(project):
     run = project.run(None, "--only", "ranks == 1")
     assert run.outcome() == ("fail", "metric")
     assert run.cell()["ranks"][0]["exit"] == 0
+
+
+def test_intel_mpi_benchmarks(project):
+    take_example(project, "imb")
+    project.env["PATH"] += f":{conda_stack('intel-mpi')}/bin"
+    replace(project.dir / "rankgrid.yaml", "2:16 -iter 20", "15:16 -iter 2")
+    run = project.run()
+    assert_all_pass(run, 2)
+    cell = run.cell(transport="tcp")
+    table = run.output(cell).split("Benchmarking Allreduce")[1].split("\n\n")[0]
+    rows = [line.split() for line in table.splitlines()[-3:]]
+    (curve,) = (
+        curve
+        for curve in run.results["curves"]
+        if (curve["metric"], curve["axes"]["transport"]) == ("allreduce_us", "tcp")
+    )
+    points = {point["x"]: point["y"] for point in curve["points"]}
+    assert points == {int(row[0]): float(row[3]) for row in rows}
+    assert len(cell["metrics"]) == 4 * 3
+
+    replace(project.dir / "rankgrid.yaml", "PingPong Bcast", "PingPong")
+    run = project.run(None, "--only", 'transport == "shm"')
+    assert run.cell()["message"] == "metric bcast_us is missing (min 0)"
 
 
 def test_mpi4py(project):

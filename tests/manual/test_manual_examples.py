@@ -252,6 +252,18 @@ def test_an_application_with_its_files_and_steps(reader, examples):
     assert not list(run.out.rglob("checkpoint.bin"))
 
 
+@runs("applications.md#tables-as-curves 1")
+def test_a_table_becomes_a_curve(project, examples):
+    suite = project.write("rankgrid.yaml", examples[0].text)
+    assert project.run().cell()["metrics"] == {"bcast_us[4]": 0.51, "bcast_us[4096]": 1.9}
+    suite.write_text(examples[0].text.replace("unit: us", "max: 1"))
+    message = project.run().cell()["message"]
+    assert message == "metric bcast_us[4096] is 1.90, which is too high (max 1)"
+    suite.write_text(examples[0].text.replace(r"(\S+)", r"\S+"))
+    assert "rankgrid.yaml:6:" in (refusal := project.command("run").stderr)
+    assert "rows needs two groups, the size and the number, but has 1" in refusal
+
+
 @runs("applications.md#comparing-cells 1")
 def test_comparing_cells(reader, examples):
     others = reader.run_example(*examples, {"pass": 6}).cell(mpi="mpich", ranks=4)["same_as"]

@@ -15,7 +15,7 @@ product = [rankgrid, layers] + helpers
 if meson.can_run_host_binaries()
   pages = ['rankgrid.1']
   foreach command : ['accept', 'bisect',
-                     'compare', 'doctor', 'exec', 'explain', 'history',
+                     'ci', 'compare', 'doctor', 'exec', 'explain', 'history',
                      'import', 'init', 'lease',
                      'list', 'qualify', 'report', 'repro', 'run']
     pages += 'rankgrid-' + command + '.1'

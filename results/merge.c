@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "results/agent_merge.h"
 #include "results/output_folder.h"
 #include "results/shard_merge.h"
 
@@ -19,7 +20,7 @@ static bool check_pair(const Results *a_source, const Run *a, const Results *b_s
             return false;
         }
     }
-    if (shard_index(a) && shard_index(b))
+    if ((shard_index(a) && shard_index(b)) || run_is_placeholder(a) || run_is_placeholder(b))
         return true;
     if (!json_equal(run_labels(a), run_labels(b)))
         return true;
@@ -116,6 +117,13 @@ static bool add_result(const Target *target, const Part *part, const Entry *entr
     return copied;
 }
 
+/* "shard 1/2", or "shard 1/2 of agent volta". */
+static char *name_shard(const Run *run, guint index)
+{
+    return g_strdup_printf("shard %u/%u%s%s", index, shard_count(run),
+                           *run_agent(run) ? " of agent " : "", run_agent(run));
+}
+
 static bool add_other_shards_cell(const Target *target, const GArray *parts,
                                   const Elsewhere *elsewhere, GError **error)
 {
@@ -128,8 +136,8 @@ static bool add_other_shards_cell(const Target *target, const GArray *parts,
     if (entry)
         return add_result(target, part, entry, error);
     g_autoptr(CellResult) result = cell_result_new(planned);
-    g_autofree char *message = g_strdup_printf("shard %u/%u, which holds this cell, is missing",
-                                               index, shard_count(first->run));
+    g_autofree char *shard = name_shard(first->run, index);
+    g_autofree char *message = g_strconcat(shard, ", which holds this cell, is missing", NULL);
     cell_result_set_verdict(result, VERDICT_NOT_RUN, CAUSE_NONE, message);
     result->shard = (int)index;
     journal_add_result(target->journal, result);
@@ -169,11 +177,22 @@ static void add_problems(const Target *target, const GArray *parts)
             if (g_hash_table_add(seen, problems->pdata[j]))
                 add_problem(target, problems->pdata[j]);
     }
-    guint count = shard_count(g_array_index(parts, Part, 0).run);
-    for (guint index = 1; index <= count; index++) {
-        g_autofree char *message = g_strdup_printf("shard %u/%u is missing", index, count);
+    const Run *first = g_array_index(parts, Part, 0).run;
+    for (guint index = 1; index <= shard_count(first); index++) {
+        g_autofree char *shard = name_shard(first, index);
+        g_autofree char *message = g_strconcat(shard, " is missing", NULL);
         if (!shard_find(parts, index))
             add_problem(target, message);
+    }
+}
+
+/* For a later merge, which may have more of the agents. */
+static void add_other_agents_cells(const Target *target, const Part *part)
+{
+    const GArray *offsets = part->run->other_agents;
+    for (guint i = 0; i < offsets->len; i++) {
+        g_autoptr(Json) event = results_event(part->source, g_array_index(offsets, off_t, i));
+        journal_add(target->journal, "other_agent", event);
     }
 }
 
@@ -186,6 +205,7 @@ static bool add_whole(const Target *target, const GArray *parts, GError **error)
     journal_add(target->journal, "run", header);
     journal_add(target->journal, "copied", NULL);
     add_problems(target, parts);
+    add_other_agents_cells(target, &g_array_index(parts, Part, 0));
     if (!add_results(target, parts, error))
         return false;
     if (end)
@@ -209,6 +229,10 @@ bool merge_into(const GPtrArray *sources, Journal *journal, const char *dir, GEr
     g_autoptr(GPtrArray) wholes = shard_merge_group(sources, error);
     if (!wholes)
         return false;
+    if (wholes->len == 0) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "there is no run to merge");
+        return false;
+    }
     Target target = { journal, dir, sources->len > 1 };
     const Json *first_header = g_array_index((const GArray *)wholes->pdata[0], Part, 0).run->header;
     for (guint i = 0; i < wholes->len; i++) {
@@ -217,5 +241,6 @@ bool merge_into(const GPtrArray *sources, Journal *journal, const char *dir, GEr
             !copy_suite(&target, first_header, &g_array_index(parts, Part, 0), error))
             return false;
     }
-    return true;
+    agent_merge_add_missing(sources, journal);
+    return journal_flush(journal, error);
 }

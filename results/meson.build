@@ -1,6 +1,7 @@
 results_sources = files(
   'cell_result.c', 'cell_result_fields.c', 'cell_tests.c', 'fields.c', 'journal.c',
   'library_faults.c', 'merge.c',
+  'agent_merge.c',
   'output_folder.c', 'past.c', 'rank_set.c', 'results.c', 'shard_merge.c', 'unchecked.c', 'verdict.c')
 unit_tests += {'results': ['cell_result', 'cell_tests', 'verdict']}
 

@@ -27,6 +27,7 @@ static void run_free(void *data)
     g_ptr_array_unref(run->problems);
     g_hash_table_unref(run->by_id);
     g_array_unref(run->elsewhere);
+    g_array_unref(run->other_agents);
     g_free(run);
 }
 
@@ -37,6 +38,7 @@ void results_free(Results *results)
     g_ptr_array_unref(results->entries);
     g_ptr_array_unref(results->runs);
     g_string_chunk_free(results->texts);
+    g_hash_table_unref(results->replaced);
     g_free(results->dir);
     g_free(results);
 }
@@ -68,7 +70,8 @@ static void fold_run(Fold *fold, Json *event)
     fold->run = g_new0(Run, 1);
     *fold->run = (Run){ json_incref(event), g_ptr_array_new_with_free_func(g_free),
                         g_hash_table_new(g_str_hash, g_str_equal),
-                        g_array_new(FALSE, FALSE, sizeof(Elsewhere)) };
+                        g_array_new(FALSE, FALSE, sizeof(Elsewhere)),
+                        g_array_new(FALSE, FALSE, sizeof(off_t)) };
     g_ptr_array_add(fold->results->runs, fold->run);
     /* The first releases left no `copied` event, but only a merge gives these. */
     fold->results->is_copy |= fold->results->runs->len > 1 || json_object_get(event, "shards");
@@ -120,6 +123,12 @@ static void fold_past(Fold *fold, Json *event)
     Entry *entry = g_hash_table_lookup(fold->run->by_id, json_get_text(event, "id"));
     if (entry)
         note_past(fold, entry, json_object_get(event, "past"), fold->offset);
+}
+
+static void fold_other_agent(Fold *fold, Json *event G_GNUC_UNUSED)
+{
+    if (!fold->resumed)
+        g_array_append_val(fold->run->other_agents, fold->offset);
 }
 
 static void fold_start(Fold *fold, Json *event)
@@ -184,8 +193,8 @@ static const struct {
     { "plan", fold_plan },     { "start", fold_start },         { "result", fold_result },
     { "run", fold_run },       { "problem", fold_problem },     { "resume", fold_resume },
     { "end", fold_end },       { "elsewhere", fold_elsewhere }, { "amend", fold_amend },
-    { "copied", fold_copied }, { "first_run", fold_result },    { "past", fold_past },
-    { "about", fold_about },
+    { "copied", fold_copied }, { "first_run", fold_result },    { "other_agent", fold_other_agent },
+    { "past", fold_past },     { "about", fold_about },
 };
 
 static bool fold_line(Fold *fold, const char *line, size_t length, unsigned long number,
@@ -232,6 +241,7 @@ Results *results_load(const char *dir, GError **error)
     results->runs = g_ptr_array_new_with_free_func(run_free);
     results->entries = g_ptr_array_new_with_free_func(g_free);
     results->texts = g_string_chunk_new(1 << 16);
+    results->replaced = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     g_autofree char *path = files_resolve(dir, JOURNAL_FILE);
     results->journal = path ? fopen(path, "re") : NULL;
 
@@ -260,11 +270,31 @@ Results *results_load(const char *dir, GError **error)
 
 Json *results_event(const Results *results, off_t offset)
 {
+    const char *replaced = g_hash_table_lookup(results->replaced, &(gint64){ offset });
+    if (replaced)
+        return json_loads(replaced, 0, NULL);
     g_autofree char *line = NULL;
     size_t capacity = 0;
     fseeko(results->journal, offset, SEEK_SET);
     ssize_t length = getline(&line, &capacity, results->journal);
     return length > 0 ? json_loadb(line, (size_t)length, 0, NULL) : NULL;
+}
+
+void results_replace(Results *results, Entry *entry, const CellResult *result)
+{
+    g_autoptr(Json) record = cell_result_to_json(result);
+    gint64 *offset = g_new(gint64, 1);
+    *offset = entry->offset;
+    g_hash_table_insert(results->replaced, offset, json_to_line(record));
+    results->tally.cells[entry->verdict]--;
+    fold_result(&(Fold){ results, (Run *)entry->run, entry->offset }, record);
+    results->tally.cells[entry->verdict]++;
+}
+
+void results_add_problem(Results *results, const char *message)
+{
+    g_ptr_array_add(((Run *)results->runs->pdata[0])->problems, g_strdup(message));
+    results->tally.problems++;
 }
 
 /* It names the folder as it was named to this command, since the folder may have moved. */

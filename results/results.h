@@ -18,10 +18,11 @@ typedef struct {
 /* A journal holds several runs after `report` has merged them. */
 typedef struct {
     Json *header;
-    GPtrArray *problems; /* text */
-    GHashTable *by_id;   /* to Entry */
-    GArray *elsewhere;   /* Elsewhere: a shard's list of the other shards' cells */
-    Json *end;           /* NULL if the run was killed */
+    GPtrArray *problems;  /* text */
+    GHashTable *by_id;    /* to Entry */
+    GArray *elsewhere;    /* Elsewhere: a shard's list of the other shards' cells */
+    GArray *other_agents; /* off_t: the cells that a run with --agent left to others */
+    Json *end;            /* NULL if the run was killed */
 } Run;
 
 typedef struct {
@@ -52,6 +53,7 @@ typedef struct {
     FILE *journal;
     off_t journal_bytes; /* as it was read */
     GStringChunk *texts;
+    GHashTable *replaced; /* an offset to the record that stands in for the one there */
 } Results;
 
 Results *results_load(const char *dir, GError **error);
@@ -63,6 +65,10 @@ CellResult *results_cell(const Results *results, const Entry *entry);
 
 /* The event whose line begins there, or NULL. The caller owns it. */
 Json *results_event(const Results *results, off_t offset);
+
+/* These change what is reported or merged, but not the journal. The cell must have finished. */
+void results_replace(Results *results, Entry *entry, const CellResult *result);
+void results_add_problem(Results *results, const char *message);
 
 /* Where a merged folder keeps the suite of one of its runs, from its top. The caller frees it. */
 char *results_suite_name(const Json *first_header, const Run *run);

@@ -1,6 +1,7 @@
 #include "results/shard_merge.h"
 
 #include "matrix/expr/version.h"
+#include "results/agent_merge.h"
 
 enum { MOST_SHARDS = 10000 };
 
@@ -32,9 +33,15 @@ const Part *shard_find(const GArray *parts, guint index)
     return NULL;
 }
 
+static bool same_agent(const Part *a, const Part *b)
+{
+    return g_str_equal(run_agent(a->run), run_agent(b->run));
+}
+
 static bool same_split(const Part *a, const Part *b)
 {
-    return g_str_equal(json_get_text(shard_of(a->run), "digest"),
+    return same_agent(a, b) &&
+           g_str_equal(json_get_text(shard_of(a->run), "digest"),
                        json_get_text(shard_of(b->run), "digest")) &&
            g_str_equal(json_get_text(a->run->header, "mpi_checks"),
                        json_get_text(b->run->header, "mpi_checks"));
@@ -100,17 +107,18 @@ static void join(GPtrArray *wholes, bool by_labels)
     }
 }
 
-/* Two splits that each lack shards are one attempt at a split that went wrong. */
+/* Two splits of one agent that each lack shards are one attempt at a split that went wrong. */
 static bool check_wholes(const GPtrArray *wholes, GError **error)
 {
-    const Part *lacking = NULL;
+    g_autoptr(GHashTable) by_agent = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < wholes->len; i++) {
         const Part *first = part_at(wholes->pdata[i], 0);
         if (is_whole(wholes->pdata[i]))
             continue;
+        const Part *lacking = g_hash_table_lookup(by_agent, run_agent(first->run));
         if (lacking && !same_split(lacking, first))
             return refuse_strangers(lacking, first, error);
-        lacking = first;
+        g_hash_table_insert(by_agent, (char *)run_agent(first->run), (Part *)first);
     }
     return true;
 }
@@ -127,6 +135,8 @@ GPtrArray *shard_merge_group(const GPtrArray *sources, GError **error)
         const Results *source = sources->pdata[i];
         for (guint j = 0; j < source->runs->len; j++) {
             Part part = { source, source->runs->pdata[j], i + 1 };
+            if (run_is_placeholder(part.run))
+                continue;
             for (guint k = 0; k < wholes->len; k++)
                 if (!check_pair(part_at(wholes->pdata[k], 0), &part, error))
                     return NULL;

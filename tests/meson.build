@@ -78,7 +78,7 @@ foreach file : [
   'import/test_discover_pytest',
   'import/test_import_ctest', 'import/test_import_generated',
   'import/test_import_meson',
-  'manual/test_manual_examples', 'manual/test_manual_pages', 'page/test_ci_examples',
+  'manual/test_manual_examples', 'manual/test_manual_pages', 'ci/test_ci_pipelines',
   'page/test_exports', 'page/test_incidents', 'page/test_page',
   'placement/test_placement_launchers', 'release/test_release_compare',
   'release/test_release_history',
@@ -96,7 +96,7 @@ foreach file : [
   'test_run_reference', 'test_run_reports', 'test_run_repro',
   'test_run_retries', 'test_run_secrets', 'test_run_shards', 'test_run_soak', 'test_run_stacks',
   'test_run_stored', 'gpu/test_gpu_dumps',
-  'test_run_verdicts', 'test_run_visibility']
+  'test_run_agents', 'test_run_verdicts', 'test_run_visibility']
   test(file.replace('test_', '').replace('/', '-'), python,
        args: pytest_args + files(file + '.py'),
        # The longest of all tests starts first, so that others run beside it.

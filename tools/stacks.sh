@@ -24,6 +24,7 @@ python-3.14    python=3.14
 lmod           lmod=8.7
 apptainer      apptainer=1.4
 glibc-2.28     sysroot_linux-64=2.28
+ci-validators  actionlint=1.7 check-jsonschema=0.35
 '
 
 root=${RANKGRID_STACKS:-$HOME/.cache/rankgrid-stacks}

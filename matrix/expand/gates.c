@@ -60,14 +60,13 @@ static bool applies_to_case(const Expr *expr, const Cell *cell)
     return !expr || !reference_outside(cell->suite, expr->references, cell->test->over);
 }
 
-/* `opencl: none` has no driver, so a rule about drivers is not about it. */
-static bool asks_about_none(const Expr *expr, const Cell *cell)
+bool condition_asks_about_none(const Expr *expr, const Cell *cell)
 {
     for (guint i = 0; i < expr->references->len; i++) {
         const Reference *reference = expr->references->pdata[i];
         const Axis *axis;
         if (strchr(reference->name, '.') && name_has_axis(cell->suite, reference->name, &axis) &&
-            value_is_none(cell->values[axis->index]))
+            axis && cell->values[axis->index] && value_is_none(cell->values[axis->index]))
             return true;
     }
     return false;
@@ -93,7 +92,8 @@ bool gate_apply(const Gate *gate, const Cell *cell, Ruling *ruling, GError **err
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    if (failure && !(failure->code == MATRIX_ERROR_ABSENT && asks_about_none(asked, cell)))
+    if (failure &&
+        !(failure->code == MATRIX_ERROR_ABSENT && condition_asks_about_none(asked, cell)))
         ruling_raise(ruling, ruling_for(failure), NULL,
                      g_strdup_printf("gate %s cannot be decided: %s", gate->citation.name,
                                      failure->message));

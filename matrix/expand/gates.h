@@ -29,6 +29,9 @@ bool known_check(const Known *known, const Cell *cell, Ruling *ruling, GError **
 bool gate_concerns(const Gate *gate, const Cell *cell);
 bool known_concerns(const Known *known, const Cell *cell);
 
+/* `opencl: none` has no driver, so a rule about drivers is not about it. */
+bool condition_asks_about_none(const Expr *expr, const Cell *cell);
+
 /* Takes `reason`. Replaces the ruling only by a more severe one. */
 void ruling_raise(Ruling *ruling, RulingKind kind, const Gate *gate, char *reason);
 void ruling_clear(Ruling *ruling);

@@ -12,8 +12,10 @@ static const char *const top_keys[] = { "rankgrid",   "name",      "include", "a
                                         "exclude",    "configs",   "builds",  "cases",
                                         "gates",      "known",     "devices", "observe",
                                         "hosts",      "hostfile",  "remote",  "slurm",
-                                        "mpi_checks", "gpu_dumps", NULL };
-static const char *const named_sections[] = { "axes", "configs", "builds", "cases", NULL };
+                                        "mpi_checks", "gpu_dumps", "agents",  NULL };
+static const char *const named_sections[] = {
+    "axes", "configs", "builds", "cases", "agents", NULL
+};
 static const char *const listed_sections[] = { "exclude", "gates", "known", NULL };
 
 typedef struct {

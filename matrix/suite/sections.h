@@ -12,6 +12,7 @@ Node *includes_read(Reader *reader, const SuiteSource *source);
 void axes_read(Reader *reader, Node *root, const SuiteSource *source);
 void builds_read(Reader *reader, const Node *root, const char *data_dir);
 void cases_read(Reader *reader, const Node *root);
+void ci_agents_read(Reader *reader, const Node *root);
 
 /* The flags, by axis index, of the axes in an `over` list. */
 bool *axes_read_over(Reader *reader, const Node *node);

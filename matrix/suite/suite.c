@@ -83,6 +83,7 @@ static Suite *suite_new(const char *path)
                       .excludes = arena_array(arena),
                       .gates = arena_array(arena),
                       .known = arena_array(arena),
+                      .agents = arena_array(arena),
                       .indexes = arena_new0(arena, RuleIndexes),
                       .machine = facts_new(arena) };
     return suite;
@@ -193,6 +194,7 @@ Suite *suite_load(const SuiteSource *source, GError **error)
         builds_read(&reader, root, source->data_dir);
         cases_read(&reader, root);
         read_rules(&reader, root);
+        ci_agents_read(&reader, root);
         template_pin_file_dirs(suite->arena, root, suite->dir);
     }
     if (!reader.error)

@@ -58,6 +58,7 @@ typedef struct {
     GPtrArray *excludes; /* Expr */
     GPtrArray *gates;    /* Gate */
     GPtrArray *known;    /* Known */
+    GPtrArray *agents;   /* CiAgent */
     RuleIndexes *indexes;
     FactSet *machine;     /* host.* and gpu.* */
     int declared_devices; /* -1: discover them */

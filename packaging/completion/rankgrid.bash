@@ -10,6 +10,8 @@ _rankgrid_words() {
         "$program" "$command" --help 2>/dev/null | sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p'
     elif [[ $command == import && $COMP_CWORD -eq 2 ]]; then
         echo ctest meson
+    elif [[ $command == ci && $COMP_CWORD -eq 2 ]]; then
+        echo jenkins gitlab github
     elif [[ $command == init && $COMP_CWORD -eq 2 ]]; then
         echo cmake meson autotools pytest starter
     fi

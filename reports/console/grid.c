@@ -12,8 +12,8 @@ typedef struct {
 
 typedef struct {
     const GPtrArray *cells;
-    GPtrArray *axes, *labels; /* the names of those that are shown */
-    guint across; /* how many of the last axes are columns */
+    GPtrArray *axes, *labels; /* the names of those that are shown; `case` counts as an axis */
+    guint across;             /* how many of the last axes are columns */
     Ordering rows;
     Ordering columns; /* their values joined by line ends */
     int label_width;
@@ -101,15 +101,21 @@ static bool have_same_axes(const CellResult *a, const CellResult *b)
 
 static char *value_of(const Table *table, const CellResult *result, guint axis)
 {
-    return text_one_line(json_get_text(result->axes, table->axes->pdata[axis]));
+    const char *name = table->axes->pdata[axis];
+    return text_one_line(g_str_equal(name, "case") ? result->case_name
+                                                   : json_get_text(result->axes, name));
 }
 
 static char *row_of(const Table *table, const CellResult *result)
 {
-    GString *label = g_string_new(result->case_name);
+    GString *label = g_string_new(NULL);
     for (guint i = 0; i < table->axes->len - table->across; i++) {
         g_autofree char *value = value_of(table, result, i);
-        g_string_append_printf(label, " %s=%s", (const char *)table->axes->pdata[i], value);
+        const char *name = table->axes->pdata[i];
+        g_string_append(label, i > 0 ? " " : "");
+        if (!g_str_equal(name, "case"))
+            g_string_append_printf(label, "%s=", name);
+        g_string_append(label, value);
     }
     for (guint i = 0; i < table->labels->len; i++) {
         const char *key = table->labels->pdata[i];
@@ -220,14 +226,28 @@ static void append_rows(Table *table, const Style *style, GString *text)
         g_string_append_printf(text, "(%u rows are not shown)\n", rows - shown);
 }
 
+/* Lays the table out with as many axes across as fit, and returns whether any does. */
+static bool fit(Table *table, guint most_across, const Style *style)
+{
+    table->across = MIN(table->axes->len - 1, most_across);
+    while (lay_out(table) > style->columns && table->across > 0) {
+        table_clear(table);
+        table->across--;
+    }
+    return table->across > 0;
+}
+
 static void append_table(const GPtrArray *cells, const Style *style, GString *text)
 {
     g_autoptr(GPtrArray) axes = names_to_show(cells, axes_of);
     g_autoptr(GPtrArray) labels = names_to_show(cells, labels_of);
-    Table table = { cells, axes, labels, MIN(axes->len, MOST_ACROSS) };
-    while (lay_out(&table) > style->columns && table.across > 0) {
+    g_ptr_array_insert(axes, 0, "case");
+    Table table = { cells, axes, labels };
+    /* The names of configs are long, and those of the cases may fit where they do not. */
+    if (!fit(&table, MOST_ACROSS, style) && json_object_get(axes_of(cells->pdata[0]), "config")) {
         table_clear(&table);
-        table.across--;
+        g_ptr_array_add(axes, g_ptr_array_remove_index(axes, 0));
+        fit(&table, 1, style);
     }
     append_headings(&table, text);
     append_rows(&table, style, text);

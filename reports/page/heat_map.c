@@ -169,12 +169,36 @@ static bool side_take(MapSide *side, guint *lines, const Candidate *candidate, g
     return true;
 }
 
+static const Dimension *find_configs(const Pivot *pivot)
+{
+    for (guint i = FIRST_AXIS; i < pivot->dimensions->len; i++)
+        if (g_str_equal(((const Dimension *)pivot->dimensions->pdata[i])->name, "config"))
+            return pivot->dimensions->pdata[i];
+    return NULL;
+}
+
+/* Whether a cell's config tells its value of the dimension, which then need not be shown. */
+static bool follows_config(const Pivot *pivot, const Dimension *dimension, const Dimension *configs)
+{
+    g_autofree guint *by_config = g_new0(guint, configs->values->len);
+    for (guint cell = 0; cell < pivot->verdicts->len; cell++) {
+        guint value = pivot_value(dimension, cell),
+              *before = &by_config[pivot_value(configs, cell)];
+        if (value && *before && *before != value)
+            return false;
+        *before = value ? value : *before;
+    }
+    return true;
+}
+
 void pivot_choose(const Pivot *pivot, MapSide *rows, MapSide *columns)
 {
+    const Dimension *configs = find_configs(pivot);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
     for (guint i = FIRST_AXIS; i < pivot->dimensions->len; i++) {
-        Candidate candidate = score(pivot, pivot->dimensions->pdata[i]);
-        if (((const Dimension *)pivot->dimensions->pdata[i])->values->len > 2)
+        const Dimension *dimension = pivot->dimensions->pdata[i];
+        Candidate candidate = score(pivot, dimension);
+        if (dimension->values->len > 2 && !(configs && follows_config(pivot, dimension, configs)))
             g_array_append_val(candidates, candidate);
     }
     g_array_sort(candidates, compare_candidates);
@@ -182,8 +206,15 @@ void pivot_choose(const Pivot *pivot, MapSide *rows, MapSide *columns)
     *rows = *columns = (MapSide){ 0 };
     guint row_count = 1, column_count = 1;
     Candidate cases = score(pivot, pivot->dimensions->pdata[CASES]);
-    if (cases.lines > 1 || candidates->len < 2)
+    if (configs) {
+        /* Their names are long, so they are the rows unless the cases need those more. */
+        Candidate named = score(pivot, configs);
+        bool across = cases.lines > MOST_NESTED_COLUMNS && named.lines <= MOST_COLUMNS;
+        side_take(rows, &row_count, across ? &cases : &named, MOST_ROWS, 0);
+        side_take(columns, &column_count, across ? &named : &cases, MOST_COLUMNS, 0);
+    } else if (cases.lines > 1 || candidates->len < 2) {
         side_take(rows, &row_count, &cases, MOST_ROWS, MOST_NESTED_ROWS);
+    }
     for (guint i = 0; i < candidates->len; i++) {
         const Candidate *next = &g_array_index(candidates, Candidate, i);
         /* One that most cells lack would leave the map nearly empty. */

@@ -34,7 +34,8 @@ typedef struct {
 
 /* Chooses, among the dimensions that fit a screen, those that the most cells are over, and then
  * those that best tell the verdicts apart. A side gets a second only if there are cells enough to
- * fill half of the squares. */
+ * fill half of the squares. Configs always get a side, and stand for the values that they settle.
+ */
 void pivot_choose(const Pivot *pivot, MapSide *rows, MapSide *columns);
 
 /* The value that heads a row or a column, in the side's outer or inner dimension. */

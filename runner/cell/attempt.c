@@ -175,7 +175,8 @@ static void on_job_over(void *data)
 static void fail_to_launch(Attempt *attempt, const GError *error)
 {
     bool absent = g_error_matches(error, MATRIX_ERROR, MATRIX_ERROR_ABSENT);
-    finish_without_job(attempt, absent ? OBSTACLE_ABSENT : OBSTACLE_LAUNCH_FAILED, error->message);
+    Obstacle lack = attempt->run->is_owed ? OBSTACLE_BROKEN : OBSTACLE_ABSENT;
+    finish_without_job(attempt, absent ? lack : OBSTACLE_LAUNCH_FAILED, error->message);
 }
 
 static bool find_input(LaunchSpec *spec, GError **error)

@@ -18,6 +18,7 @@ int command_report(char **argv);
 int command_compare(char **argv);
 int command_history(char **argv);
 int command_qualify(char **argv);
+int command_ci(char **argv);
 int command_import(char **argv);
 int command_lease(char **argv);
 

@@ -12,7 +12,7 @@
 
 typedef struct {
     GString *line;
-    unsigned long cells, held_back;
+    unsigned long cells, held_back, broken;
 } Listing;
 
 /* The verdict that a run would give a cell that is held back. */
@@ -29,6 +29,7 @@ static bool print_text(const CellRun *planned, void *data, GError **error G_GNUC
     g_string_truncate(listing->line, 0);
     cell_append_id(planned->cell, planned->cell->test->encoded_name, listing->line);
     listing->cells++;
+    listing->broken += planned->ruling.kind == RULING_BROKEN;
     if (planned->ruling.kind != RULING_RUN) {
         g_autofree char *masked = secrets_masked(planned->ruling.reason);
         g_autofree char *reason = text_one_line(masked);
@@ -50,6 +51,7 @@ static bool print_json(const CellRun *planned, void *data, GError **error G_GNUC
         json_object_set_new(cell, "verdict", json_string(verdict_of(ruling)));
         json_object_set_new(cell, "message", json_new_text(ruling->reason));
     }
+    listing->broken += ruling->kind == RULING_BROKEN;
     secrets_mask_json(cell);
     g_autofree char *line = json_to_line(cell);
     printf("%s\n  %s", listing->cells++ ? "," : "", line);
@@ -68,6 +70,18 @@ static void print_coverage(const Selection *selection, bool json)
     printf(json ? "\"coverage\": %s, " : "# %s\n", text);
 }
 
+/* So that `list --agent` can check a machine before anything is built. */
+static int judge_agent(const AgentOption *agent, const Listing *listing)
+{
+    if (!agent->agent)
+        return STATUS_OK;
+    for (guint i = 0; i < agent->problems->len; i++)
+        g_message("%s", (const char *)agent->problems->pdata[i]);
+    if (listing->broken > 0)
+        g_message("agent %s cannot run %lu of its cells here", agent->name, listing->broken);
+    return agent->problems->len > 0 || listing->broken > 0 ? STATUS_RED : STATUS_OK;
+}
+
 int command_list(char **argv)
 {
     g_auto(Selection) selection;
@@ -75,6 +89,8 @@ int command_list(char **argv)
     selection.takes_patterns = true;
     gboolean json = FALSE;
     const GOptionEntry options[] = { { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+                                     { "agent", 0, 0, G_OPTION_ARG_FILENAME, &selection.agent.name,
+                                       AGENT_HELP, "NAME" },
                                      { NULL } };
     const GOptionEntry *const lists[] = { selection.suite_options, selection.cell_options, options,
                                           NULL };
@@ -123,5 +139,5 @@ int command_list(char **argv)
     }
     if (why)
         g_message("%s", why);
-    return command_end_output(STATUS_OK);
+    return command_end_output(judge_agent(&selection.agent, &listing));
 }

@@ -29,6 +29,7 @@ static const struct {
     { "compare", command_compare, "say what changed between two runs" },
     { "history", command_history, "say since when each cell is red, and how flaky it is" },
     { "qualify", command_qualify, "decide on a release, and write its support matrix" },
+    { "ci", command_ci, "print a pipeline for Jenkins, GitLab or GitHub" },
     { "import", command_import, "print a suite for the tests of a CTest or Meson build" },
     { "lease", command_lease, "run any program while holding a device's lease" },
 };

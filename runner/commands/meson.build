@@ -1,6 +1,7 @@
 command_sources = files(
   'accept.c',
   'bisect.c',
+  'agent_option.c', 'ci.c', 'ci_pipeline.c', 'report_require.c',
   'baseline_option.c', 'command_line.c', 'compare.c', 'covering.c', 'doctor.c', 'explain.c',
   'exec.c',
   'header.c', 'history.c', 'history_option.c',

@@ -10,6 +10,7 @@
 #include "runner/commands/baseline_option.h"
 #include "runner/commands/commands.h"
 #include "runner/commands/history_option.h"
+#include "runner/commands/report_require.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,7 +53,7 @@ typedef struct {
 typedef struct {
     char *out, *baseline_dir;
     LIST_OF(Export) exports;
-    char **dirs;
+    char **dirs, **require;
     HistoryOption past;
 
     const char *target;
@@ -70,6 +71,7 @@ static void report_command_clear(ReportCommand *command)
     g_clear_pointer(&command->sources, g_ptr_array_unref);
     history_option_clear(&command->past);
     g_strfreev(command->dirs);
+    g_strfreev(command->require);
     FOR_EACH (export, command->exports)
         g_free(export->path);
     g_free(command->exports.items);
@@ -83,6 +85,8 @@ static char **parse_line(ReportCommand *command, char **argv)
     const GOptionEntry options[] = {
         { "out", 0, 0, G_OPTION_ARG_FILENAME, &command->out,
           "Write here (default, for one run: its own folder)", "DIR" },
+        { "require", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->require,
+          "Fail if no cell matches, or one that matches was unavailable in all the runs", "EXPR" },
         { "baseline", 0, 0, G_OPTION_ARG_FILENAME, &command->baseline_dir,
           "Show in the page and the Markdown what has changed since this run", "DIR" },
         command->past.options[0],
@@ -133,7 +137,8 @@ static bool load_sources(ReportCommand *command, GError **error)
         g_autofree char *line = text_one_line(doubts->pdata[i]);
         fprintf(stderr, "rankgrid: warning: the shards may not be of one run: %s\n", line);
     }
-    return merge_check(command->sources, error);
+    return merge_check(command->sources, error) &&
+           report_require(command->sources, command->require, error);
 }
 
 static bool check_not_overwritten(const ReportCommand *command, const Results *earlier,
@@ -230,9 +235,14 @@ static Results *load_target(ReportCommand *command, GError **error)
 {
     Results *source = command->sources->pdata[0];
     struct stat status;
-    if (!command->in_place || fstat(fileno(source->journal), &status) != 0 ||
-        status.st_size != source->journal_bytes)
+    if (!command->in_place)
         return results_load(command->target, error);
+    if (fstat(fileno(source->journal), &status) != 0 || status.st_size != source->journal_bytes) {
+        g_clear_pointer(&command->sources, g_ptr_array_unref);
+        if (!load_sources(command, error))
+            return NULL;
+        source = command->sources->pdata[0];
+    }
     g_free(g_ptr_array_free(g_steal_pointer(&command->sources), FALSE));
     return source;
 }

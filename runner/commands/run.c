@@ -77,6 +77,7 @@ static char **parse_line(RunCommand *run, char **argv)
           NULL },
         { "failed", 0, 0, G_OPTION_ARG_NONE, &run->failed,
           "Run the red cells of DIR again, and keep its other results", NULL },
+        { "agent", 0, 0, G_OPTION_ARG_FILENAME, &run->selection.agent.name, AGENT_HELP, "NAME" },
         { "require", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &run->selection.require,
           "Fail if no cell matches, or one that matches is unavailable", "EXPR" },
         { "label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &run->label_texts, "Mark the results",
@@ -121,11 +122,15 @@ static char **parse_line(RunCommand *run, char **argv)
 static bool read_labels(RunCommand *run, GError **error)
 {
     run->labels = json_object();
+    if (run->selection.agent.name)
+        json_object_set_new(run->labels, "agent", json_new_text(run->selection.agent.name));
     for (char **text = run->label_texts; text && *text; text++) {
         g_auto(GStrv) parts = g_strsplit(*text, "=", 2);
         if (!parts[0] || !parts[1] || !*parts[0] || !g_utf8_validate(*text, -1, NULL))
             return fail_at(error, (Position){ "--label" },
                            "expected KEY=VALUE in UTF-8, found '%s'", *text);
+        if (run->selection.agent.name && g_str_equal(parts[0], "agent"))
+            return fail_at(error, (Position){ "--label" }, "--agent sets the label 'agent' itself");
         if (json_object_get(run->labels, parts[0]))
             return fail_at(error, (Position){ "--label" }, "'%s' is given twice", parts[0]);
         json_object_set_new(run->labels, parts[0], json_string(parts[1]));

@@ -85,7 +85,7 @@ static bool reach_scheduler(SuiteRun *run, GError **error)
     const Selection *selection = run->selection;
     BatchRequest request = { .scheduler = run->request->scheduler,
                              .context = selection->context,
-                             .only = selection->only_conditions,
+                             .only = selection->narrowing,
                              .required = selection->required,
                              .chooses_by_facts = selection->cover != NULL,
                              .command = run->request->inner_command,
@@ -211,6 +211,22 @@ static void add_plan(const SuiteRun *run)
             add_planned(run, ((const CellRun *)run->cell_runs->pdata[i])->cell, 0);
 }
 
+/* An agent names the cells that it leaves, so that a merge can tell which ran nowhere. */
+static void add_agents_part(const SuiteRun *run)
+{
+    const AgentOption *agent = &run->selection->agent;
+    for (guint i = 0; agent->others && i < agent->others->len; i++) {
+        g_autoptr(Json) other = agent_option_describe(agent, agent->others->pdata[i]);
+        journal_add(run->journal, "other_agent", other);
+    }
+    for (guint i = 0; agent->problems && i < agent->problems->len; i++) {
+        g_autoptr(Json) problem =
+            json_pack("{so}", "message", json_new_text(agent->problems->pdata[i]));
+        if (!run->request->failed_only)
+            journal_add(run->journal, "problem", problem);
+    }
+}
+
 static bool has_cell_for_failure(const SuiteRun *run, guint failure)
 {
     for (guint i = 0; i < run->cell_runs->len; i++)
@@ -225,8 +241,8 @@ static void add_discovery_failures(const SuiteRun *run)
 {
     const Selection *selection = run->selection;
     const GPtrArray *failures = selection->discovery.failures;
-    bool narrowed =
-        selection->only || selection->patterns || selection->cover || selection->failed_in;
+    bool narrowed = selection->narrowing->len > 0 || selection->patterns || selection->cover ||
+                    selection->failed_in;
     for (guint i = 0; failures && narrowed && i < failures->len; i++) {
         g_autofree char *message = g_strconcat(
             run->request->failed_only ? RESUME_PASSING_PROBLEM : "", failures->pdata[i], NULL);
@@ -242,6 +258,9 @@ static bool selects_nothing(const SuiteRun *run)
     const Selection *selection = run->selection;
     if (is_planned_on_node(run))
         return selection_names_nothing(selection);
+    const AgentOption *agent = &selection->agent;
+    if (agent->others && (agent->others->len > 0 || agent->problems->len > 0))
+        return false;
     return run->cell_runs->len == 0 && !(selection->shard && selection->cells->len > 0);
 }
 
@@ -319,6 +338,7 @@ static bool begin_journal(SuiteRun *run, GError **error)
     if (is_planned_on_node(run))
         return journal_flush(run->journal, error);
     add_plan(run);
+    add_agents_part(run);
     add_discovery_failures(run);
     for (guint i = 0; i < run->selection->required->len; i++) {
         const Expr *condition = run->selection->required->pdata[i];

@@ -220,32 +220,57 @@ bool selection_check_options(Selection *selection, GError **error)
            check_run(selection->failed_in, error) && check_run(selection->times, error);
 }
 
+static bool choose_cover(Selection *selection, const PlanRequest *request, GError **error)
+{
+    const CiAgent *agent = selection->agent.agent;
+    g_autoptr(GPtrArray) required = g_ptr_array_new();
+    for (guint i = 0; i < selection->required->len; i++)
+        g_ptr_array_add(required, selection->required->pdata[i]);
+    /* Otherwise the cover would leave out what the agent has lost. */
+    if (agent)
+        g_ptr_array_add(required, (Expr *)agent->takes);
+    CoverOptions options = { selection->strength, selection->seed, selection->narrowing, required };
+    selection->cells =
+        covering_choose(selection->context, request, &options, &selection->covering, error);
+    return selection->cells != NULL;
+}
+
+static bool keep_agents_cells(Selection *selection, GError **error)
+{
+    bool narrowed =
+        selection->only || selection->patterns || selection->cells_file || selection->failed_in;
+    if (!selection->agent.agent)
+        return true;
+    return selection->cover
+               ? agent_option_find_untaken(&selection->agent, selection->suite,
+                                           selection->only_conditions, selection->cells, error)
+               : agent_option_split(&selection->agent, selection->suite, &selection->cells,
+                                    narrowed, error);
+}
+
 static bool gather(Selection *selection, const PlanRequest *request, GError **error)
 {
     if (selection->cells)
         return true;
     if (selection->cells_file || selection->failed_in)
         return list_named(selection, error);
-    if (selection->cover) {
-        CoverOptions options = { selection->strength, selection->seed, selection->only_conditions,
-                                 selection->required };
-        selection->cells =
-            covering_choose(selection->context, request, &options, &selection->covering, error);
-        return selection->cells != NULL;
-    }
+    if (selection->cover)
+        return choose_cover(selection, request, error);
     bool may_lack_linked = selection->only && links_exist(selection->suite);
-    return !(selection->shard || selection->patterns || may_lack_linked) ||
+    return !(selection->shard || selection->patterns || selection->agent.agent ||
+             may_lack_linked) ||
            list_all(selection, request->limit, error);
 }
 
 bool selection_choose(Selection *selection, PlanRequest *request, GError **error)
 {
-    if (!gather(selection, request, error) ||
+    if (!gather(selection, request, error) || !keep_agents_cells(selection, error) ||
         (selection->cells && !links_add_required(selection->cells, error)) ||
         (selection->shard && !sharding_split(&selection->sharding, selection->suite,
                                              selection->cells, selection->times, error)))
         return false;
     request->only = selection->only_conditions;
+    request->agent = selection->agent.name;
     request->cells = selection->cells;
     request->shards = selection->sharding.of_cell;
     return true;
@@ -257,6 +282,8 @@ Json *selection_record(const Selection *selection)
     Json *record = json_pack("{so}", "only", json_from_strv(selection->only));
     if (selection->cells_file || selection->failed_in || selection->patterns)
         json_object_set_new(record, "named", json_true());
+    if (selection->agent.agent)
+        agent_option_record(&selection->agent, selection->suite, record);
     if (selection->covering)
         json_object_update(record, selection->covering);
     if (sharding->count > 0)

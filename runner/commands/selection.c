@@ -37,6 +37,7 @@ void selection_init(Selection *selection)
         },
         .builtin = "reference.yaml",
         .only_conditions = g_ptr_array_new(),
+        .narrowing = g_ptr_array_new(),
         .required = g_ptr_array_new(),
     };
 }
@@ -47,11 +48,13 @@ void selection_clear(Selection *selection)
     g_clear_pointer(&selection->session, session_free);
     g_clear_pointer(&selection->suite, suite_free);
     g_ptr_array_unref(selection->only_conditions);
+    g_ptr_array_unref(selection->narrowing);
     g_ptr_array_unref(selection->required);
     g_strfreev(selection->only);
     g_strfreev(selection->patterns);
     g_strfreev(selection->require);
     g_clear_pointer(&selection->cells, g_ptr_array_unref);
+    agent_option_clear(&selection->agent);
     sharding_clear(&selection->sharding);
     discover_clear(&selection->discovery);
     origin_clear(&selection->origin);
@@ -153,6 +156,20 @@ static bool parse_conditions(Suite *suite, char **texts, const char *flag, GPtrA
     return true;
 }
 
+static bool find_agent(Selection *selection, GError **error)
+{
+    AgentOption *option = &selection->agent;
+    g_ptr_array_set_size(selection->narrowing, 0);
+    for (guint i = 0; i < selection->only_conditions->len; i++)
+        g_ptr_array_add(selection->narrowing, selection->only_conditions->pdata[i]);
+    if (!option->name)
+        return true;
+    option->agent = ci_agent_find(selection->suite, option->name, (Position){ "--agent" }, error);
+    if (option->agent)
+        g_ptr_array_add(selection->narrowing, (Expr *)option->agent->takes);
+    return option->agent != NULL;
+}
+
 static bool load_suite(Selection *selection, const char *path, const char *site, GError **error)
 {
     g_autoptr(Suite) undiscovered = g_steal_pointer(&selection->suite);
@@ -174,7 +191,8 @@ static bool load_suite(Selection *selection, const char *path, const char *site,
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     if (parse_conditions(suite, selection->only, "--only", selection->only_conditions, all,
                          error) &&
-        parse_conditions(suite, selection->require, "--require", selection->required, all, error))
+        parse_conditions(suite, selection->require, "--require", selection->required, all, error) &&
+        find_agent(selection, error))
         selection->context = stacks_probe(selection->session, suite, all, error);
     if (selection->context)
         selection->context->mpi_checks = selection->mpi_checks;
@@ -185,8 +203,8 @@ static bool load_suite(Selection *selection, const char *path, const char *site,
 static bool load_discovered(Selection *selection, GError **error)
 {
     TestDiscovery *discovery = &selection->discovery;
-    if (!discover_tests(selection->context, selection->only_conditions, selection->patterns,
-                        discovery, error))
+    if (!discover_tests(selection->context, selection->narrowing, selection->patterns, discovery,
+                        error))
         return false;
     if (discovery->failures->len > 0)
         selection->undiscovered = masked_suite_text(selection->suite);

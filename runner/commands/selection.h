@@ -1,6 +1,7 @@
 /* The suite that a command works on, probed, with the cells that the command line selects. */
 #pragma once
 
+#include "runner/commands/agent_option.h"
 #include "runner/commands/commands.h"
 #include "runner/plan/import/discover.h"
 #include "runner/plan/plan.h"
@@ -23,6 +24,7 @@ typedef struct {
     char *times;
     char *cover;
     char *seed;
+    AgentOption agent;
     GOptionEntry suite_options[6];
     GOptionEntry cell_options[9];
 
@@ -40,6 +42,7 @@ typedef struct {
     Json *recorded;             /* the header of the run of --like */
     Origin origin;              /* of that run's suite, or of that of `exec` */
     GPtrArray *only_conditions; /* Expr */
+    GPtrArray *narrowing;       /* Expr: those, and the `takes` of --agent */
     GPtrArray *required;        /* Expr */
     RunContext *context;
     TestDiscovery discovery;

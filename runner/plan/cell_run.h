@@ -45,6 +45,7 @@ struct CellRun {
     Ruling ruling;
     bool lacks_only_device; /* its build still runs, and counts */
     bool audited;           /* only a gate holds it back, and it is to run all the same */
+    bool is_owed;           /* under --agent: what it lacks makes it an error, not a skip */
     guint shard;            /* 0 without --shard */
 
     /* From the run. */

@@ -246,6 +246,27 @@ static bool runs_without_gates(const Walk *walk, const Cell *cell)
     return runs;
 }
 
+/* Then its skip says nothing about this machine. */
+static bool runs_on_no_machine(const Walk *walk, const Cell *cell)
+{
+    CellRun planned = { walk->context, (Cell *)cell };
+    check_without_mpi(walk, &planned);
+    check_strictness(walk, &planned);
+    bool held_back = cell->test->disabled || planned.ruling.kind != RULING_RUN;
+    ruling_clear(&planned.ruling);
+    return held_back;
+}
+
+static void hold_agent_to(const Walk *walk, CellRun *planned)
+{
+    const char *agent = walk->request->agent;
+    planned->is_owed = agent && !runs_on_no_machine(walk, planned->cell);
+    if (planned->is_owed && planned->ruling.kind == RULING_UNAVAILABLE)
+        ruling_raise(&planned->ruling, RULING_BROKEN, NULL,
+                     g_strdup_printf("required of agent %s, but unavailable: %s", agent,
+                                     planned->ruling.reason));
+}
+
 static bool on_cell(const Cell *expanded, void *data, GError **error)
 {
     const Walk *walk = data;
@@ -260,6 +281,7 @@ static bool on_cell(const Cell *expanded, void *data, GError **error)
         return false;
     CellRun planned = { walk->context, cell, .shard = walk->shard };
     bool sound = decide(walk, &planned, error);
+    hold_agent_to(walk, &planned);
     planned.audited = sound && walk->request->audits_gates && planned.ruling.gate &&
                       runs_without_gates(walk, cell);
     bool runs = planned.ruling.kind == RULING_RUN || planned.audited;

@@ -18,6 +18,7 @@ typedef struct {
     guint64 limit;
     unsigned largest_share; /* the most cores that one cell can get */
     bool audits_gates;
+    const char *agent; /* of --agent, which must have all that the cells need; or NULL */
 } PlanRequest;
 
 /* Refuses more than the limit of cells before visiting any. `visit` may be NULL, to look for

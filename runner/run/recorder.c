@@ -223,7 +223,8 @@ void recorder_abandon(Recorder *recorder, CellRun *run, const char *message)
 static void conclude_by_build(const Recorder *recorder, const CellRun *run)
 {
     const BuildJob *build = run->build;
-    conclude_obstacle(run->cell, build->lacks_something ? OBSTACLE_ABSENT : OBSTACLE_BUILD_FAILED,
+    Obstacle lack = run->is_owed ? OBSTACLE_BROKEN : OBSTACLE_ABSENT;
+    conclude_obstacle(run->cell, build->lacks_something ? lack : OBSTACLE_BUILD_FAILED,
                       build->failure, run->result);
     if (!build->log)
         return;

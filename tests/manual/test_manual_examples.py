@@ -18,6 +18,7 @@ NOT_RUN = {
     "README.md#your-project 1": "needs a project; starting.md and test_run_loop.py run each line",
     "development.md#building-and-testing 1": "builds, tests and installs this project",
     "applications.md#the-example-suites 1": "test_cases_applications.py runs that suite",
+    "agents.md#a-pre-submit-matrix 1": "test_run_agents.py runs that suite",
     "devices.md#checking-a-real-gpu 1": "needs a GPU; test_run_bundle.py runs it without one",
     "environments.md#a-real-matrix 1": "test_real_matrix.py runs that suite",
     "environments.md#environments 1": "needs a site's modules, Intel MPI and Spack",
@@ -365,12 +366,32 @@ def test_the_reference_programs_by_hand(reader, examples):
     by_hand.type("mpirun -n 1 out/nonbonded --system two.txt --cutoff 3", 0, "energy = ...")
 
 
-@runs("running.md#shards 1", "ci.md#shards 1")
+@runs("running.md#shards 1")
 def test_shards(reader, examples):
     whole = reader.run(PLAIN_SUITE, out="last-night")
-    for example, merged in zip(examples, ("whole", "rankgrid-out"), strict=True):
-        reader.follow(example, 0, 0, 0)
-        assert reader.read(merged).results["totals"] == whole.results["totals"]
+    reader.follow(*examples, 0, 0, 0)
+    assert reader.read("whole").results["totals"] == whole.results["totals"]
+
+
+@runs(
+    "agents.md#agents-that-differ 1",
+    "agents.md#agents-that-differ 2",
+    "ci.md#jenkins-gitlab-and-github 1",
+)
+def test_agents_and_their_pipelines(reader, examples):
+    suite, commands, pipelines = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.follow(commands, 0, 0, 0, 1)
+    (reader.dir / ".github/workflows").mkdir(parents=True)
+    reader.follow(pipelines, 0, 0, 0)
+    assert "gpu-v100" in (reader.dir / "Jenkinsfile").read_text()
+
+
+@runs("ci.md#a-freestyle-job 1")
+def test_a_freestyle_job(reader, examples):
+    reader.suite(PLAIN_SUITE)
+    reader.follow(*examples, 0, 0)
+    assert len(reader.read().cells) == 8
 
 
 @runs("report.md#plots 1", "report.md#markdown-and-csv 1")

@@ -35,6 +35,7 @@ PLACES = {
     ("suite", "expected_file"): IN_CASE % "expect: {files: [{file: a, matches: b, @}]}",
     ("suite", "metric"): IN_CASE % "metrics: {m: {@}}",
     ("suite", "override"): IN_CASE % "metrics: {m: {overrides: [{when: 1 == 1, max: 1, @}]}}",
+    ("suite", "agent"): CASE + "agents: {a: {@}}",
     ("suite", "gate"): CASE + "gates: [{require: 1 == 1, @}]",
     ("suite", "known"): CASE + "known: [{when: 1 == 1, @}]",
     **{("suite", key): CASE + key + ": {@}" for key in ("devices", "remote", "slurm")},

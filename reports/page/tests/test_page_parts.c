@@ -108,6 +108,38 @@ START_TEST(test_the_first_map_fits_and_shows_what_matters)
 }
 END_TEST
 
+/* Each config has its own value of `tool`, and all those of `crossed`. */
+static const struct {
+    guint cases, configs, crossed;
+    const char *rows, *columns;
+} config_matrices[] = {
+    { 3, 8, 1, "config", "case" },
+    { 3, 8, 2, "config", "case crossed" },
+    { 60, 8, 1, "case", "config" },
+    { 20, 40, 1, "config", "case" },
+};
+
+START_TEST(test_a_config_stands_for_its_values)
+{
+    g_autoptr(Pivot) pivot = pivot_new();
+    guint configs = config_matrices[_i].configs, crossed = config_matrices[_i].crossed;
+    for (guint n = 0; n < config_matrices[_i].cases * configs * crossed; n++) {
+        guint config = n / crossed % configs;
+        g_autoptr(Json) json =
+            json_pack("{so ss s{so so so}}", "case", numeral(n / (configs * crossed)), "verdict",
+                      config % 2 ? "pass" : "fail", "axes", "tool", numeral(config % 2), "crossed",
+                      numeral(n % crossed), "config", numeral(config));
+        g_autoptr(CellResult) result = cell_result_from_json(json);
+        pivot_add(pivot, result);
+    }
+    MapSide rows, columns;
+    pivot_choose(pivot, &rows, &columns);
+    g_autofree char *row_names = names_of(&rows), *column_names = names_of(&columns);
+    ck_assert_str_eq(row_names, config_matrices[_i].rows);
+    ck_assert_str_eq(column_names, config_matrices[_i].columns);
+}
+END_TEST
+
 START_TEST(test_a_spool_gives_back_what_it_took)
 {
     Spool spool = spool_new();
@@ -134,5 +166,6 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, test_a_scale_has_round_ticks, scales);
     ADD_TABLE_TEST(tests, test_cpu_lists, cpu_lists);
     ADD_TABLE_TEST(tests, test_the_first_map_fits_and_shows_what_matters, matrices);
+    ADD_TABLE_TEST(tests, test_a_config_stands_for_its_values, config_matrices);
     tcase_add_test(tests, test_a_spool_gives_back_what_it_took);
 }

@@ -36,6 +36,12 @@ if check.found()
   test_programs += files('cases/programs/with_check.c')
 endif
 static_library('test-programs', test_programs, dependencies: [check, opencl, test_mpi])
+# Without a further argument, Meson would answer with what it found above under either name.
+with_sessions = dependency('mpich', version: '>=4', required: false, static: false,
+                           include_type: 'system')
+if with_sessions.found()
+  static_library('test-sessions', 'checks/sessions.c', dependencies: with_sessions)
+endif
 
 if not have_pytest
   subdir_done()
@@ -60,7 +66,8 @@ foreach file : [
   'cases/test_cases_hidden_failures',
   'cases/test_cases_links',
   'cases/test_cases_surroundings', 'checks/test_checks_calls',
-  'checks/test_checks_generated', 'containers/test_container_engines',
+  'checks/test_checks_generated', 'checks/test_checks_newer_mpi',
+  'containers/test_container_engines',
   'containers/test_container_input', 'environments/test_environment_tools',
   'environments/test_environments', 'environments/test_fresh_facts',
   'environments/test_real_matrix', 'environments/test_vendor_stacks',

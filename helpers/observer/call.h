@@ -7,7 +7,7 @@
 #include "helpers/observer/call_record.h"
 #include "helpers/observer/mpi_state.h"
 
-enum { MAX_ARGUMENTS = 12, LARGEST_STATUS_INTS = 6 };
+enum { MAX_ARGUMENTS = 12, LARGEST_STATUS_INTS = 8 };
 
 /* Of a wrapper. */
 typedef struct {
@@ -87,15 +87,17 @@ static inline int64_t call_count(const Call *call, int index)
 
 /* The record, in call_recorder.c */
 
-/* What differs between the binary interfaces of Open MPI and MPICH. */
+/* What differs between the binary interfaces. */
 typedef struct {
     Word handle_mask;
-    int any_source, proc_null;
+    int any_source, any_tag, proc_null, thread_multiple, combiner_named;
     Word in_place, ignored_status;
     int status_ints, status_source; /* the tag follows the source */
     Word comm_self, comm_null, group_null, request_null, datatype_null;
     Word reductions[REDUCTION_OF_USER];
 } MpiAbi;
+
+MpiAbi mpi_abi_constants(void);
 
 typedef struct {
     bool active;
@@ -117,9 +119,11 @@ typedef struct {
 
 extern Recorder recorder __attribute__((visibility("hidden")));
 
-/* mpi.c calls these after MPI_Init, and around MPI_Finalize. */
-void recorder_start(void);
-void recorder_enter_finalize(Caller caller);
+/* mpi.c calls these after MPI_Init or MPI_Session_init, and around the call that undoes the last
+ * of them. */
+void recorder_start_world(void);
+void recorder_start_session(void);
+void recorder_enter_finalize(CallId call, Caller caller);
 void recorder_leave_finalize(void);
 
 void recorder_lose(uint32_t what);
@@ -169,12 +173,13 @@ static inline Word handle_of(Word argument)
 
 static inline Word handle_address(Word array, int index)
 {
-    return array + index * (mpi.is_open_mpi ? sizeof(Word) : sizeof(int));
+    return array + index * (mpi.interface == ABI_MPICH ? sizeof(int) : sizeof(Word));
 }
 
 static inline Word handle_at(Word array, int index)
 {
-    return mpi.is_open_mpi ? ((const Word *)array)[index] : ((const uint32_t *)array)[index];
+    return mpi.interface == ABI_MPICH ? ((const uint32_t *)array)[index]
+                                      : ((const Word *)array)[index];
 }
 
 /* Callers, in call_places.c */
@@ -237,7 +242,7 @@ typedef struct Comm {
 } Comm;
 
 bool comms_start(void);
-/* NULL for one that came from a call that is not wrapped, as with sessions and MPI_Comm_spawn. */
+/* NULL for one that came from a call that is not wrapped, as with MPI_Comm_spawn. */
 Comm *comm_find(Word handle);
 void comm_release(Comm *comm);
 

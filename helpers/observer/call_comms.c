@@ -103,7 +103,7 @@ static int *world_ranks(Word group, int count)
     Word all = 0;
     for (int i = 0; own && i < count; i++)
         own[i] = i;
-    bool known = own && ranks && PMPI(Comm_group, mpi.world, (Word)&all) == 0 &&
+    bool known = own && ranks && mpi_world_group(&all) &&
                  PMPI(Group_translate_ranks, group, (Word)count, (Word)own, all, (Word)ranks) == 0;
     if (!known)
         recorder_lose(LOST_ALL);
@@ -178,7 +178,7 @@ bool comms_start(void)
 
 /* The handlers */
 
-/* These two calls are not made by all of one parent, so they are counted for each set of members.
+/* These calls are not made by all of one parent, so they are counted for each set of members.
  * Threads might make them in any order. */
 static uint64_t identify_by_members(const Call *call, uint64_t group)
 {
@@ -235,7 +235,7 @@ int call_create_comm(Call *call)
 /* The other members have no communicator in common yet, so the record lists them. */
 int call_create_from_group(Call *call)
 {
-    Word group = handle_of(call->args[1]);
+    Word group = handle_of(call->args[call->index]);
     Comm child = { .rank = -1 };
     if (group && group != recorder.abi.group_null &&
         PMPI(Group_size, group, (Word)&child.size) == 0)
@@ -253,7 +253,11 @@ int call_create_from_group(Call *call)
     header->lengths[TABLE_AWAITED] = child.size < MAX_REQUESTS ? child.size : MAX_REQUESTS;
     for (uint32_t i = 0; i < header->lengths[TABLE_AWAITED]; i++)
         recorder.awaited[i] = child.peers[i];
-    recorder_end_waiting(call, 1);
+    /* A member that seems to have left MPI may be between two sessions. */
+    if (mpi.sessions_opened > 1 && call->id == CALL_Comm_create_from_group)
+        recorder_end();
+    else
+        recorder_end_waiting(call, 1);
     int status = call_pass_on(call);
     recorder_begin();
     child.handle = status == 0 ? handle_at(call->args[call->form], 0) : recorder.abi.comm_null;

@@ -42,20 +42,21 @@ static bool may_be_valid(Word handle)
 {
     if (!handle || handle == recorder.abi.datatype_null)
         return false;
-    return mpi.is_open_mpi || ((handle & MPICH_OBJECT_BITS) == recorder.abi.datatype_null &&
-                               handle >> MPICH_STORAGE_SHIFT != 0);
+    return mpi.interface != ABI_MPICH ||
+           ((handle & MPICH_OBJECT_BITS) == recorder.abi.datatype_null &&
+            handle >> MPICH_STORAGE_SHIFT != 0);
 }
 
 /* A program can give its own types any name. */
 static bool is_predefined(Word handle)
 {
-    enum { MPICH_BUILTIN = 1, OPEN_MPI_COMBINER_NAMED = 0 };
+    enum { MPICH_BUILTIN = 1 };
     int counts[3], combiner = -1;
-    if (!mpi.is_open_mpi)
+    if (mpi.interface == ABI_MPICH)
         return handle >> MPICH_STORAGE_SHIFT == MPICH_BUILTIN;
     PMPI(Type_get_envelope, handle, (Word)&counts[0], (Word)&counts[1], (Word)&counts[2],
          (Word)&combiner);
-    return combiner == OPEN_MPI_COMBINER_NAMED;
+    return combiner == recorder.abi.combiner_named;
 }
 
 __attribute__((noinline)) static Datatype ask_about(Word handle)

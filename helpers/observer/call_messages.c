@@ -113,8 +113,9 @@ static inline bool set_envelope(Operation *operation, const Call *call, const Co
                                 OperationKind kind, int peer_index)
 {
     int peer = (int)call->args[peer_index], tag = (int)call->args[peer_index + 1];
-    *operation =
-        (Operation){ comm->id, .place = call->place, .tag = tag, .call = call->id, .kind = kind };
+    bool is_any_tag = tag == recorder.abi.any_tag;
+    *operation = (Operation){ comm->id, .place = call->place, .tag = is_any_tag ? TAG_ANY : tag,
+                              .call = call->id, .kind = kind };
     if (peer >= 0 && peer < comm->peer_count)
         operation->peer = comm->peers ? comm->peers[peer] : peer;
     else if (peer == recorder.abi.any_source && kind != OPERATION_SEND)
@@ -123,8 +124,7 @@ static inline bool set_envelope(Operation *operation, const Call *call, const Co
         operation->kind = OPERATION_NONE;
     else
         return false;
-    return operation->kind == OPERATION_NONE || tag >= 0 ||
-           (tag == TAG_ANY && kind != OPERATION_SEND);
+    return operation->kind == OPERATION_NONE || tag >= 0 || (is_any_tag && kind != OPERATION_SEND);
 }
 
 static inline bool describe_send(Operation *send, const Call *call, const Comm *comm, int mode)

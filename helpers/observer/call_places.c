@@ -29,7 +29,7 @@ static ModuleKind kind_of(const char *path)
                                             "libmpi_cxx",   "libmpicxx",
                                             "libmpichcxx",  NULL };
     static const char *const components[] = { "mca_", "libmca_", NULL };
-    if (strcmp(path, mpi.library) == 0 || has_any_prefix(file_name_of(path), components))
+    if (is_part_of_mpi(path) || has_any_prefix(file_name_of(path), components))
         return *path ? MODULE_OF_MPI : MODULE_OF_PROGRAM;
     return has_any_prefix(file_name_of(path), bindings) ? MODULE_OF_BINDING : MODULE_OF_PROGRAM;
 }

@@ -116,8 +116,8 @@ typedef enum {
     TABLE_CHANNELS,
     TABLE_TALLIES,
     TABLE_REQUESTS,
-    /* The handles of a pending MPI_Wait, without the null ones; the ranks of an
-       MPI_Comm_create_group. */
+    /* The handles of a pending MPI_Wait, without the null ones; the ranks that make
+       a communicator from a group. */
     TABLE_AWAITED,
     TABLE_PEERS,
     TABLE_COUNT

@@ -1,7 +1,6 @@
 /* The record's file, from MPI_Init to the end of the process, and the threads that may write it. */
 #include "helpers/observer/call.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -9,15 +8,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { THREAD_MULTIPLE = 3 };
-
 Recorder recorder;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL bool wants_lock;
 static uint32_t thread_counts[THREAD_OF_LIBRARY + 1];
 static bool threads_may_call;
-static CallPlace finalize_place;
+/* The call with which the program last left MPI; CALL_NONE while it is inside. */
+static Call finalize;
 
 void recorder_lock(void)
 {
@@ -62,8 +60,9 @@ ThreadKind recorder_add_thread(const void *routine)
         return THREAD_UNCOUNTED;
     bool in_mpi_init = mpi.library && mpi.size == 0;
     const char *library = file_name_of(library_of(routine));
-    bool is_harmless =
-        in_mpi_init || has_any_prefix(library, never_calling) || is_mpi_library(library);
+    bool is_harmless = in_mpi_init || has_any_prefix(library, never_calling) ||
+                       is_mpi_library(library) ||
+                       (mpi.core_library && is_part_of_mpi(library_of(routine)));
     if (!is_harmless)
         recorder.has_threads = true;
     ThreadKind kind = is_harmless ? THREAD_OF_LIBRARY : THREAD_OF_PROGRAM;
@@ -78,48 +77,6 @@ void recorder_remove_thread(ThreadKind kind)
 }
 
 /* The start */
-
-/* The executable may hold the copy that everyone uses. */
-static Word open_mpi_object(const char *name)
-{
-    void *copy = dlsym(RTLD_DEFAULT, name);
-    dlerror();
-    return (Word)(copy ? copy : symbol_of(mpi.library, name));
-}
-
-#define OPEN_MPI_REDUCTION(name, symbol) open_mpi_object("ompi_mpi_op_" #symbol),
-#define MPICH_REDUCTION(name, symbol) 0x58000000 + REDUCTION_##name,
-
-static MpiAbi find_abi(void)
-{
-    if (mpi.is_open_mpi)
-        return (MpiAbi){ .handle_mask = UINTPTR_MAX,
-                         .any_source = -1,
-                         .proc_null = -2,
-                         .in_place = 1,
-                         .ignored_status = 0,
-                         .status_ints = 6,
-                         .status_source = 0,
-                         .comm_self = open_mpi_object("ompi_mpi_comm_self"),
-                         .comm_null = open_mpi_object("ompi_mpi_comm_null"),
-                         .group_null = open_mpi_object("ompi_mpi_group_null"),
-                         .request_null = open_mpi_object("ompi_request_null"),
-                         .datatype_null = open_mpi_object("ompi_mpi_datatype_null"),
-                         .reductions = { 0, REDUCTIONS(OPEN_MPI_REDUCTION) } };
-    return (MpiAbi){ .handle_mask = UINT32_MAX,
-                     .any_source = -2,
-                     .proc_null = -1,
-                     .in_place = UINTPTR_MAX,
-                     .ignored_status = 1,
-                     .status_ints = 5,
-                     .status_source = 2,
-                     .comm_self = 0x44000001,
-                     .comm_null = 0x04000000,
-                     .group_null = 0x08000000,
-                     .request_null = 0x2c000000,
-                     .datatype_null = 0x0c000000,
-                     .reductions = { 0, REDUCTIONS(MPICH_REDUCTION) } };
-}
 
 static uint64_t digest_text(uint64_t digest, const char *text)
 {
@@ -192,8 +149,8 @@ static void enter_phase(RecordPhase phase)
     recorder.repeat_era = 0;
     header->phase = phase;
     header->lengths[TABLE_AWAITED] = 0;
-    CallId call = phase == PHASE_EXITING ? CALL_NONE : CALL_Finalize;
-    recorder_end_waiting(&(Call){ .id = call, .place = finalize_place }, 0);
+    CallId call = phase == PHASE_EXITING ? CALL_NONE : finalize.id;
+    recorder_end_waiting(&(Call){ .id = call, .place = finalize.place }, 0);
 }
 
 static int copy_nothing(Word comm, Word key, Word state, Word value, Word copy, int *copied)
@@ -205,7 +162,8 @@ static int copy_nothing(Word comm, Word key, Word state, Word value, Word copy, 
 
 static int on_finalize(void)
 {
-    enter_phase(PHASE_FINALISING);
+    if (finalize.id == CALL_Finalize)
+        enter_phase(PHASE_FINALISING);
     return 0;
 }
 
@@ -219,40 +177,79 @@ static bool await_finalize(void)
            PMPI(Comm_free_keyval, (Word)&key) == 0;
 }
 
-void recorder_start(void)
+static void start_once(void)
 {
+    static bool tried;
     const char *level = getenv(OBSERVER_ENV_MPI_CHECKS);
-    if (!level || !mpi.world || mpi.size < 1 || observer.spawned)
+    finalize = (Call){ 0 };
+    if (tried || !level || !mpi.world || mpi.size < 1 || observer.spawned)
         return;
-    int saved_errno = errno, provided = THREAD_MULTIPLE;
+    tried = true;
     recorder.strict = strcmp(level, "strict") == 0;
-    recorder.abi = find_abi();
-    PMPI(Query_thread, (Word)&provided);
-    threads_may_call = provided == THREAD_MULTIPLE;
-    /* libc also starts threads past pthread_create, as for C11 and for timers. */
-    recorder.has_threads |= threads_may_call;
+    recorder.abi = mpi_abi_constants();
     places_start();
     open_record();
-    recorder.active = recorder.header && messages_start() && comms_start() && await_finalize();
+    recorder.active = recorder.header && messages_start();
     /* Under valgrind, the unused half of an int's register may count as uninitialised. */
-    recorder.repeat_era =
-        recorder.active && !recorder.strict && !threads_may_call && !observer.under_valgrind;
+    recorder.repeat_era = recorder.active && !recorder.strict && !observer.under_valgrind;
+}
+
+static void let_threads_call(void)
+{
+    threads_may_call = true;
+    /* libc also starts threads past pthread_create, as for C11 and for timers. */
+    recorder.has_threads = true;
+    recorder.repeat_era = 0;
     count_threads(THREAD_OF_PROGRAM, 0);
+}
+
+void recorder_start_world(void)
+{
+    int saved_errno = errno;
+    start_once();
+    int provided = recorder.abi.thread_multiple;
+    if (recorder.active)
+        PMPI(Query_thread, (Word)&provided);
+    if (recorder.active && provided == recorder.abi.thread_multiple)
+        let_threads_call();
+    if (recorder.active && !(comms_start() && await_finalize())) {
+        recorder_lose(LOST_ALL);
+        recorder_forget();
+    }
+    errno = saved_errno;
+}
+
+/* Libraries give a session more than the level that it asks for. */
+void recorder_start_session(void)
+{
+    int saved_errno = errno;
+    start_once();
+    if (recorder.active)
+        let_threads_call();
     errno = saved_errno;
 }
 
 /* The end */
 
-void recorder_enter_finalize(Caller caller)
+void recorder_enter_finalize(CallId call, Caller caller)
 {
-    if (recorder.active && !finalize_place)
-        finalize_place = place_of(caller);
+    if (!recorder.active || finalize.id)
+        return;
+    finalize = (Call){ .id = call, .place = place_of(caller) };
+    if (call == CALL_Session_finalize)
+        enter_phase(PHASE_RUNNING);
 }
 
+/* After its last session a process may open another, so only its exit says that it has done. */
 void recorder_leave_finalize(void)
 {
-    enter_phase(PHASE_FINALISED);
-    recorder_forget();
+    if (finalize.id == CALL_Finalize) {
+        enter_phase(PHASE_FINALISED);
+        recorder_forget();
+    } else if (recorder.active) {
+        recorder_begin();
+        recorder_end();
+    }
 }
 
 void recorder_at_failure(void)
@@ -268,7 +265,7 @@ void recorder_at_exit(void)
     }
     /* A signal's handler may call exit while its thread holds the lock. */
     if (recorder.active && !wants_lock)
-        enter_phase(PHASE_EXITING);
+        enter_phase(finalize.id == CALL_Session_finalize ? PHASE_FINALISED : PHASE_EXITING);
 }
 
 void recorder_forget(void)

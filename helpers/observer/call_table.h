@@ -105,7 +105,8 @@
     X(Dist_graph_create_adjacent, call_create_comm,   0, 9,                  0)                    \
     X(Intercomm_merge,        call_create_comm,       0, 2,                  0)                    \
     X(Intercomm_create,       call_create_comm,       0, 5,                  0)                    \
-    X(Comm_create_group,      call_create_from_group, 0, 3,                  0)                    \
+    X(Comm_create_group,      call_create_from_group, 1, 3,                  0)                    \
+    X(Comm_create_from_group, call_create_from_group, 0, 4,                  0)                    \
     X(Comm_free,              call_free_comm,         0, 0,                  0)                    \
     X(Comm_disconnect,        call_free_comm,         0, 0,                  0)                    \
     X(Win_create_dynamic,     call_create_window,     1, 2,                  0)                    \
@@ -115,22 +116,30 @@
 #define ALL_CALLS(X) CALLS_WITH_LARGE_COUNTS(X) OTHER_CALLS(X)
 
 #define CALL_ID(name, ...) CALL_##name,
-typedef enum { CALL_NONE, CALL_Finalize, ALL_CALLS(CALL_ID) CALL_COUNT } CallId;
+typedef enum { CALL_NONE, CALL_Finalize, CALL_Session_finalize, ALL_CALLS(CALL_ID) CALL_COUNT } CallId;
 
 #define CALL_NAME(name, ...) "MPI_" #name,
 static inline const char *call_name(unsigned call)
 {
     /* Not pointers, which every process would have to relocate. */
-    static const char names[][32] = { "", "MPI_Finalize", ALL_CALLS(CALL_NAME) };
+    static const char names[][32] = { "", "MPI_Finalize", "MPI_Session_finalize",
+                                      ALL_CALLS(CALL_NAME) };
     return names[call < CALL_COUNT ? call : CALL_NONE];
 }
 
-/* The predefined operators, in the order of MPICH's handles: as in C, and as in Open MPI's symbols. */
-#define REDUCTIONS(X)                                                                              \
-    X(MAX, max) X(MIN, min) X(SUM, sum) X(PROD, prod) X(LAND, land) X(BAND, band) X(LOR, lor)      \
-    X(BOR, bor) X(LXOR, lxor) X(BXOR, bxor) X(MINLOC, minloc) X(MAXLOC, maxloc)
+static inline int call_ends_mpi(unsigned call)
+{
+    return call == CALL_Finalize || call == CALL_Session_finalize;
+}
 
-#define REDUCTION_ID(name, symbol) REDUCTION_##name,
+/* The predefined operators, in the order of MPICH's handles: as in C, as in Open MPI's symbols, and
+ * the handle of the standard interface. */
+#define REDUCTIONS(X)                                                                              \
+    X(MAX, max, 0x23) X(MIN, min, 0x22) X(SUM, sum, 0x21) X(PROD, prod, 0x24) X(LAND, land, 0x30)  \
+    X(BAND, band, 0x28) X(LOR, lor, 0x31) X(BOR, bor, 0x29) X(LXOR, lxor, 0x32)                    \
+    X(BXOR, bxor, 0x2a) X(MINLOC, minloc, 0x38) X(MAXLOC, maxloc, 0x39)
+
+#define REDUCTION_ID(name, ...) REDUCTION_##name,
 typedef enum { REDUCTION_NONE, REDUCTIONS(REDUCTION_ID) REDUCTION_OF_USER } Reduction;
 
 /* clang-format on */

@@ -48,7 +48,7 @@ static bool goes_to_tool(const Call *call)
     if (call->is_profiling_name)
         return false;
     if (*target == UNKNOWN)
-        *target = strcmp(library_of(call->next), mpi.library) == 0 ? TO_MPI : TO_TOOL;
+        *target = is_part_of_mpi(library_of(call->next)) ? TO_MPI : TO_TOOL;
     return *target == TO_TOOL;
 }
 

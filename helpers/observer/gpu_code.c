@@ -13,12 +13,12 @@ enum { MAX_FILES = 2048 };
 
 bool is_library_of_system(const char *path)
 {
-    static const char *const names[] = { "libmpi",    "libopen-",    "mca_",         "libuc",
-                                         "libfabric", "libpmix",     "libhcoll",     "libpsm",
-                                         "libhwloc",  "hwloc_",      "libcuda.",     "libcudart",
-                                         "libnvidia", "libamdhip64", "libhsa",       "libcupti",
-                                         "libOpenCL", "libpocl",     "librankgrid-", "rankgrid-",
-                                         "nvidia-",   NULL };
+    static const char *const names[] = { "libmpi",    "libopen-",  "libopen_mpi", "mca_",
+                                         "libuc",     "libfabric", "libpmix",     "libhcoll",
+                                         "libpsm",    "libhwloc",  "hwloc_",      "libcuda.",
+                                         "libcudart", "libnvidia", "libamdhip64", "libhsa",
+                                         "libcupti",  "libOpenCL", "libpocl",     "librankgrid-",
+                                         "rankgrid-", "nvidia-",   NULL };
     return has_any_prefix(*path ? file_name_of(path) : program_invocation_short_name, names);
 }
 

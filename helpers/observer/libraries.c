@@ -60,13 +60,19 @@ static void *look_up(void *handle, const char *name)
     return symbol;
 }
 
-void *symbol_of(const char *path, const char *name)
+void *symbol_through(const char *path, const char *name)
 {
     void *handle = *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!handle)
         return NULL;
     void *symbol = look_up(handle, name);
     dlclose(handle);
+    return symbol;
+}
+
+void *symbol_of(const char *path, const char *name)
+{
+    void *symbol = symbol_through(path, name);
     return symbol && strcmp(library_of(symbol), path) == 0 ? symbol : NULL;
 }
 

@@ -6,11 +6,10 @@
 #include "helpers/observer/hwloc_tuning.h"
 #include "helpers/observer/mpi_state.h"
 
-#include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
 
-enum { MPICH_COMM_WORLD = 0x44000000, VERSION_BYTES = 16384, VERSION_BYTES_KEPT = 200 };
+enum { VERSION_BYTES = 16384, VERSION_BYTES_KEPT = 200 };
 enum { ERROR_TEXT_KEPT = 120 };
 
 MpiState mpi;
@@ -18,32 +17,18 @@ static bool finalising, aborting;
 
 bool is_mpi_code(const void *address)
 {
-    static const char *const names[] = { "libmpi", "libopen-pal", "mca_", "libucs",
-                                         "libuct", "libucp",      NULL };
+    static const char *const names[] = { "libmpi", "libopen_mpi", "libopen-pal", "mca_",
+                                         "libucs", "libuct",      "libucp",      NULL };
     const char *name = file_name_of(library_of(address));
     return has_any_prefix(name, names) || is_libfabric(name);
-}
-
-static void find_world_handle(void)
-{
-    void *world = symbol_of(mpi.library, "ompi_mpi_comm_world");
-    if (world) {
-        /* The executable may hold the copy that everyone uses. */
-        void *copy = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-        dlerror();
-        mpi.is_open_mpi = true;
-        mpi.world = (Word)(copy ? copy : world);
-    } else if (symbol_of(mpi.library, "MPIR_Dup_fn") && !strstr(mpi.library, "libmpi_abi")) {
-        mpi.world = MPICH_COMM_WORLD;
-    }
 }
 
 static void note_library(const char *library)
 {
     static char version[VERSION_BYTES];
     mpi.library = library;
-    find_world_handle();
-    int (*get_version)(char *, int *) = symbol_of(library, "PMPI_Get_library_version");
+    mpi_find_interface();
+    int (*get_version)(char *, int *) = symbol_through(library, "PMPI_Get_library_version");
     int length;
     if (get_version)
         get_version(version, &length);
@@ -92,14 +77,30 @@ static void note_exit(int status, void *unused)
     note_write(&note);
 }
 
+static void find_rank_and_size(void)
+{
+    Word group = 0;
+    if (mpi.has_world) {
+        PMPI(Comm_size, mpi.world, (Word)&mpi.size);
+        PMPI(Comm_rank, mpi.world, (Word)&mpi.rank);
+    } else if (mpi_world_group(&group)) {
+        PMPI(Group_size, group, (Word)&mpi.size);
+        PMPI(Group_rank, group, (Word)&mpi.rank);
+        PMPI(Group_free, (Word)&group);
+    }
+}
+
+/* When a process that is outside MPI has entered it. With sessions, it may do so again and again.
+ */
 static void note_world(void)
 {
-    int (*get_size)(Word, int *) = symbol_of(mpi.library, "PMPI_Comm_size");
-    int (*get_rank)(Word, int *) = symbol_of(mpi.library, "PMPI_Comm_rank");
-    if (mpi.world && get_size && get_rank) {
-        get_size(mpi.world, &mpi.size);
-        get_rank(mpi.world, &mpi.rank);
-    }
+    static bool is_noted;
+    if (is_noted && !finalising)
+        return;
+    finalising = false;
+    if (mpi.world)
+        find_rank_and_size();
+    intel_mpi_leave_pool_out_of_cores();
     if (observer.self_launched && mpi.size > 1)
         observer.rank = mpi.rank;
     Text note;
@@ -108,12 +109,13 @@ static void note_world(void)
     note_number(&note, "world_rank", mpi.rank);
     note_cpus(&note);
     note_write(&note);
-    if (observer.spawned)
+    if (observer.spawned && !is_noted)
         on_exit(note_exit, NULL);
+    is_noted = true;
 }
 
 /* The library is noted first, because one started by the wrong launcher may never return. */
-static int initialise(void *next, Word argc, Word argv, Word required, Word provided)
+static int enter_mpi(void *next, Word a, Word b, Word c, Word d)
 {
     static void *profiled;
     if (!next)
@@ -127,16 +129,41 @@ static int initialise(void *next, Word argc, Word argv, Word required, Word prov
     gpu_enter_mpi();
     checkers_enter_mpi();
     bool tuned = first && hwloc_tuning_begin();
-    int status = ((int (*)(Word, Word, Word, Word))next)(argc, argv, required, provided);
+    int status = ((int (*)(Word, Word, Word, Word))next)(a, b, c, d);
     if (tuned)
         hwloc_tuning_end();
     gpu_leave_mpi();
-    if (first && status == 0) {
-        note_world();
-        intel_mpi_leave_pool_out_of_cores();
-        recorder_start();
-    }
     checkers_leave_mpi();
+    return status;
+}
+
+static int initialise(void *next, Word argc, Word argv, Word required, Word provided)
+{
+    static bool has_begun;
+    /* Behind a profiling tool, which may make calls of its own, it is the outer call that counts.
+     */
+    bool is_outer = observer.active && !has_begun;
+    has_begun = true;
+    int status = enter_mpi(next, argc, argv, required, provided);
+    if (is_outer && status == 0) {
+        checkers_enter_mpi();
+        mpi.has_world = true;
+        note_world();
+        recorder_start_world();
+        checkers_leave_mpi();
+    }
+    return status;
+}
+
+static int open_session(void *next, Word info, Word error_handler, Word session, Word unused)
+{
+    int status = enter_mpi(next, info, error_handler, session, unused);
+    if (observer.active && status == 0 && sessions_add(handle_at(session, 0))) {
+        checkers_enter_mpi();
+        note_world();
+        recorder_start_session();
+        checkers_leave_mpi();
+    }
     return status;
 }
 
@@ -146,29 +173,53 @@ static int initialise_threads(void *next, Word argc, Word argv, Word required, W
     return initialise(next, argc, argv, required, provided);
 }
 
-/* The connections are gone once MPI_Finalize returns. */
-static int finalise(void *next, Caller caller)
+/* The connections are gone once the call returns. */
+static void note_finalize(void)
 {
-    if (observer.active && !finalising) {
-        finalising = true;
-        Text note;
-        note_begin(&note, "finalize");
-        note_number(&note, "world_size", mpi.size);
-        if (mpi.size > 1) {
-            payload_describe(&note);
-            open_mpi_describe(&note);
-            ucx_describe(&note);
-            sockets_describe(&note);
-        }
-        note_write(&note);
-        gpu_at_finalize();
+    if (!observer.active || finalising)
+        return;
+    finalising = true;
+    Text note;
+    note_begin(&note, "finalize");
+    note_number(&note, "world_size", mpi.size);
+    if (mpi.size > 1) {
+        payload_describe(&note);
+        open_mpi_describe(&note);
+        ucx_describe(&note);
+        sockets_describe(&note);
     }
-    recorder_enter_finalize(caller);
+    note_write(&note);
+    gpu_at_finalize();
+}
+
+/* `call` is CALL_NONE where something else keeps the process in MPI. */
+static int leave_mpi(void *next, Word argument, CallId call, Caller caller)
+{
+    if (call)
+        recorder_enter_finalize(call, caller);
     checkers_enter_mpi();
-    int status = next ? ((int (*)(void))next)() : MPI_ABSENT;
-    recorder_leave_finalize();
+    int status = next ? ((int (*)(Word))next)(argument) : MPI_ABSENT;
+    if (call)
+        recorder_leave_finalize();
     checkers_leave_mpi();
     return status;
+}
+
+/* A library may leave its session open, which no launcher minds after this call. */
+static int finalise(void *next, Caller caller)
+{
+    note_finalize();
+    int status = leave_mpi(next, 0, sessions_are_open() ? CALL_NONE : CALL_Finalize, caller);
+    mpi.has_world = false;
+    return status;
+}
+
+static int close_session(void *next, Word session, Caller caller)
+{
+    bool is_last = session && sessions_remove(handle_at(session, 0)) && !mpi.has_world;
+    if (is_last)
+        note_finalize();
+    return leave_mpi(next, session, is_last ? CALL_Session_finalize : CALL_NONE, caller);
 }
 
 void mpi_describe_error(int code, MpiErrorText *error)
@@ -222,6 +273,8 @@ int abort_open_mpi(Word communicator, Word code)
 
 #define FINALISE(next, a, b, c, d)                                                                 \
     ((void)(a), (void)(b), (void)(c), (void)(d), finalise(next, CALLER))
+#define CLOSE_SESSION(next, a, b, c, d)                                                            \
+    ((void)(b), (void)(c), (void)(d), close_session(next, a, CALLER))
 
 WRAP(MPI_Init, initialise)
 WRAP(PMPI_Init, initialise)
@@ -229,13 +282,17 @@ WRAP(MPI_Init_thread, initialise_threads)
 WRAP(PMPI_Init_thread, initialise_threads)
 WRAP(MPI_Finalize, FINALISE)
 WRAP(PMPI_Finalize, FINALISE)
+WRAP(MPI_Session_init, open_session)
+WRAP(PMPI_Session_init, open_session)
+WRAP(MPI_Session_finalize, CLOSE_SESSION)
+WRAP(PMPI_Session_finalize, CLOSE_SESSION)
 WRAP(MPI_Abort, abort_job)
 WRAP(PMPI_Abort, abort_job)
 
 void mpi_note_at_exit(void)
 {
     const char *library = mpi.library ? NULL : find_loaded_library(is_mpi_library);
-    int (*was_initialised)(int *) = library ? symbol_of(library, "PMPI_Initialized") : NULL;
+    int (*was_initialised)(int *) = library ? symbol_through(library, "PMPI_Initialized") : NULL;
     int initialised = 0;
     if (was_initialised && was_initialised(&initialised) == 0 && initialised)
         note_library(library);

@@ -60,6 +60,8 @@ LoadedSegment segment_of(const void *address);
 const char *library_of(const void *address);
 /* A symbol that the loaded library at path defines itself, or NULL. */
 void *symbol_of(const char *path, const char *name);
+/* The same, or one of a library that it needs. */
+void *symbol_through(const char *path, const char *name);
 /* Keeps the loaded library at path from being closed, for one who holds an address in it. */
 void keep_library(const char *path);
 /* The path of the first loaded library that `wanted` accepts, or NULL. `wanted` runs under the

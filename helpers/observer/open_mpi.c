@@ -51,8 +51,8 @@ void open_mpi_describe(Text *note)
 {
     if (!mpi.is_open_mpi)
         return;
-    const Component *const *mtl = symbol_of(mpi.library, "ompi_mtl_base_selected_component");
-    const Component *pml = symbol_of(mpi.library, "mca_pml_base_selected_component");
+    const Component *const *mtl = symbol_through(mpi.library, "ompi_mtl_base_selected_component");
+    const Component *pml = symbol_through(mpi.library, "mca_pml_base_selected_component");
     note_component(note, "pml", pml);
     /* Under any other pml, the component that this points to has been unloaded. */
     if (pml && mtl && strncmp(pml->name, "cm", sizeof pml->name) == 0)

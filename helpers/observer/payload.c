@@ -5,9 +5,14 @@
 /* Counting stops here, and from then on costs one comparison a call. */
 enum { ENOUGH_BYTES = 4 << 20 };
 
+/* With sessions, any communicator of the whole job in which this rank has its number. */
 static bool is_world(Word communicator)
 {
-    return mpi.is_open_mpi ? communicator == mpi.world : (int)communicator == (int)mpi.world;
+    int rank = -1, size = 0;
+    if (mpi.sessions_opened == 0)
+        return mpi.world == (mpi.interface == ABI_MPICH ? (uint32_t)communicator : communicator);
+    return PMPI(Comm_size, communicator, (Word)&size) == 0 && size == mpi.size &&
+           PMPI(Comm_rank, communicator, (Word)&rank) == 0 && rank == mpi.rank;
 }
 
 static int64_t bytes_of(const Call *call, int count_index, int comm_index)

@@ -47,8 +47,8 @@ enum { CL_DEVICE_NOT_FOUND = -1, CL_PLATFORM_NOT_FOUND_KHR = -1001 };
 /* The beginnings of the names of calls that send nothing of the program's. Uninitialised bytes that
  * they write to a socket are the padding of MPI's own structures. */
 #define MPI_CALLS_WITHOUT_DATA                                                                     \
-    "MPI_Init", "MPI_Finalize", "MPI_Barrier", "MPI_Comm_", "MPI_Intercomm_", "MPI_Cart_",         \
-        "MPI_Win_", "MPI_File_open", "MPI_File_close"
+    "MPI_Init", "MPI_Finalize", "MPI_Session_", "MPI_Barrier", "MPI_Comm_", "MPI_Intercomm_",      \
+        "MPI_Cart_", "MPI_Win_", "MPI_File_open", "MPI_File_close"
 
 /* Marks the descriptor through which a rank's standard output reaches rankgrid. The observer makes
  * only such a stream line-buffered: on a script's own pipe, that could cause a SIGPIPE. */

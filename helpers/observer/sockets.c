@@ -8,6 +8,7 @@
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -90,8 +91,12 @@ static void survey_socket(Survey *survey, int fd)
     socklen_t length = sizeof info;
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
         return;
-    survey->sent_bytes += (int64_t)info.tcpi_bytes_acked;
-    int64_t bytes = (int64_t)(info.tcpi_bytes_acked + info.tcpi_bytes_received);
+    /* The last message may still be on its way. */
+    int queued = 0;
+    ioctl(fd, TIOCOUTQ, &queued);
+    int64_t sent = (int64_t)info.tcpi_bytes_acked + queued;
+    survey->sent_bytes += sent;
+    int64_t bytes = sent + (int64_t)info.tcpi_bytes_received;
     if (is_listening(fd) && survey->listening.length < MAX_LISTED_BYTES) {
         text_add_number(&survey->listening, port_of(fd, false));
         text_add(&survey->listening, " ");

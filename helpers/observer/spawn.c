@@ -56,7 +56,7 @@ static bool needs_env(Word root, Word communicator)
 {
     if (!observer.active || observer.self_launched || !mpi.world)
         return false;
-    int (*get_rank)(Word, int *) = symbol_of(mpi.library, "PMPI_Comm_rank");
+    int (*get_rank)(Word, int *) = symbol_through(mpi.library, "PMPI_Comm_rank");
     int rank;
     return get_rank && get_rank(communicator, &rank) == 0 && rank == (int)root &&
            access(ENV_PROGRAM, X_OK) == 0;

@@ -49,7 +49,7 @@ int create_endpoint(void *worker, const void *parameters, void **endpoint)
 int create_endpoint(void *worker, const void *parameters, void **endpoint)
 {
     static void *cache;
-    static const char *const messaging[] = { "libmpi", "mca_pml_ucx", NULL };
+    static const char *const messaging[] = { "libmpi", "libopen_mpi", "mca_pml_ucx", NULL };
     __typeof__(create_endpoint) *next = next_definition(&cache, "ucp_ep_create");
     if (!next)
         return UCS_ERR_UNSUPPORTED;

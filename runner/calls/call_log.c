@@ -120,11 +120,11 @@ static RankCalls view_running(const LoggedRank *entry, unsigned round)
     const RecordHeader *header = entry->record->header;
     bool has_stayed = entry->copied_in < round && entry->seen_in >= round;
     if (entry->copied_in < round && (has_finalised(entry) || (has_stayed && entry->has_ended)) &&
-        (header->call == CALL_Finalize || header->call == CALL_NONE))
+        (call_ends_mpi(header->call) || header->call == CALL_NONE))
         return (RankCalls){ entry->record, CALLS_GONE, INFINITY, true };
     if (!has_stayed || header->call == CALL_NONE)
         return (RankCalls){ 0 };
-    return (RankCalls){ entry->record, header->call == CALL_Finalize ? CALLS_GONE : CALLS_WAITING,
+    return (RankCalls){ entry->record, call_ends_mpi(header->call) ? CALLS_GONE : CALLS_WAITING,
                         entry->waited, entry->had_turn };
 }
 

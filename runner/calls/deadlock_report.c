@@ -51,8 +51,8 @@ static char *word_wait(const Wording *wording, const StuckRank *stuck, const cha
 {
     const CallRecord *record = wording->world->ranks[stuck->rank].record;
     if (!stuck->awaited)
-        return record->header->call == CALL_Finalize
-                   ? g_strconcat("reached MPI_Finalize", place, NULL)
+        return call_ends_mpi(record->header->call)
+                   ? g_strconcat("reached ", call_name(record->header->call), place, NULL)
                    : g_strdup("ended without MPI_Finalize");
     const Operation *operation = stuck->awaited->operation;
     g_autofree char *call = stuck->awaited->attendance ? g_strdup(call_name(operation->call))
@@ -238,7 +238,7 @@ static bool is_pending(const World *world, int rank, const Operation *call)
 {
     const RecordHeader *header = world->ranks[rank].record->header;
     const Operation *pending = header->operations;
-    return call->call == CALL_Finalize ||
+    return call_ends_mpi(call->call) ||
            (header->operation_count > 0 && pending->kind == OPERATION_COLLECTIVE &&
             pending->comm == call->comm && pending->number == call->number);
 }

@@ -44,7 +44,7 @@ static Attendance *take_attendance(const Members *members, uint32_t number,
     return attendance;
 }
 
-/* Of MPI_Comm_create_group, whose communicator only those have that have left it. */
+/* Of a call that makes a communicator from a group, which only those have that have left it. */
 static Attendance *take_group_attendance(const World *world, const RankCalls *rank, uint64_t comm)
 {
     g_autofree bool *is_absent = g_new0(bool, world->size);
@@ -68,7 +68,8 @@ static const Attendance *attendance_of(Waits *waits, int rank, const Operation *
     Attendance *attendance = g_hash_table_lookup(waits->attendances, GSIZE_TO_POINTER(key));
     if (!attendance) {
         attendance =
-            collective->call == CALL_Comm_create_group
+            collective->call == CALL_Comm_create_group ||
+                    collective->call == CALL_Comm_create_from_group
                 ? take_group_attendance(waits->world, &waits->world->ranks[rank], collective->comm)
                 : take_attendance(world_members(waits->world, collective->comm), collective->number,
                                   own);

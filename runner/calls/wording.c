@@ -117,7 +117,7 @@ char *word_datatype(unsigned kind)
                                                   : "complex numbers");
 }
 
-#define REDUCTION_NAME(name, symbol) "MPI_" #name,
+#define REDUCTION_NAME(name, ...) "MPI_" #name,
 
 static void append_collective(GString *text, const Operation *collective)
 {

@@ -14,7 +14,7 @@ static const char *const runtime_modules[] = {
 };
 
 static const char *const api_modules[] = {
-    "libmpi", "libopen-pal", "libopen-rte", "mca_", "libmca_", "libpmi", "libevent", "libhwloc",
+    "libmpi", "libopen_mpi", "libopen-pal", "libopen-rte", "mca_", "libmca_", "libpmi", "libevent", "libhwloc",
     "libucp.", "libucs.", "libuct", "libucm.", "libpsm", "libibverbs", "libOpenCL",
     "libpocl", "libLLVM", "libclang-cpp", "liboclgrind", "libRusticlOpenCL", "libMesaOpenCL",
     "libintelocl", "libigdrcl", "libamdocl", "libhsa-runtime", NULL

@@ -108,7 +108,7 @@ static bool is_inside(const Backtrace *backtrace, const char *const *calls)
 
 bool finding_is_noise(const Finding *finding)
 {
-    static const char *const start_and_end[] = { "MPI_Init", "MPI_Finalize", NULL };
+    static const char *const start_and_end[] = { "MPI_Init", "MPI_Finalize", "MPI_Session_", NULL };
     static const char *const without_data[] = { MPI_CALLS_WITHOUT_DATA, NULL };
     const Backtrace *backtrace = &finding->backtrace;
     if (!g_str_equal(finding->kind, "valgrind"))

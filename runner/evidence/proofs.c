@@ -1,5 +1,6 @@
 #include "runner/evidence/proofs.h"
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "helpers/observer/protocol.h"
 #include "runner/evidence/device_proof.h"
@@ -111,6 +112,16 @@ static ProofStatus compare_family(const Claims *claims, const MpiFamily *family,
     return mpi_family_by_kind(claims->mpi_name) ? PROOF_REFUTED : PROOF_UNCHECKED;
 }
 
+/* A stack has a second library for the standard binary interface of MPI 5, beside its own. */
+static bool is_standard_library_of(const char *own, const char *path)
+{
+    if (!own || !g_str_has_prefix(file_name_of(path), "libmpi_abi.so"))
+        return false;
+    g_autofree char *real = path_real_or_given(own), *own_folder = g_path_get_dirname(real);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return same_file(own_folder, folder) == PROOF_PROVEN;
+}
+
 static Proof prove_one_library(const Claims *claims, const Note *note)
 {
     const char *text = note->version, *path = note->path;
@@ -121,6 +132,8 @@ static Proof prove_one_library(const Claims *claims, const Note *note)
     g_autofree char *seen =
         family ? g_strdup_printf("%s %s (%s)", family->title, version, path) : g_strdup(path);
     ProofStatus by_file = same_file(claims->mpi_library, path);
+    if (by_file == PROOF_REFUTED && is_standard_library_of(claims->mpi_library, path))
+        by_file = PROOF_UNCHECKED;
     const char *host = note->host;
     /* Another host may have another library under the same path. */
     if (*host && !g_str_equal(host, g_get_host_name()) &&

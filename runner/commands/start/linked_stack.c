@@ -18,7 +18,7 @@ static const char mpi4py_maps[] = "import mpi4py; mpi4py.rc.initialize = False; 
 static char *library_in(const char *listing)
 {
     g_autoptr(GRegex) pattern =
-        g_regex_new("\\s((/.*/)?libmpi(ch)?\\.so[.0-9]*)( \\(|$| => not found)",
+        g_regex_new("\\s((/.*/)?libmpi(ch|_abi)?\\.so[.0-9]*)( \\(|$| => not found)",
                     G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(pattern, listing, 0, &match) ? g_match_info_fetch(match, 1) : NULL;

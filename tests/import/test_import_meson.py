@@ -73,3 +73,37 @@ def test_sanitizers_halt_as_under_the_builds_meson(project, release, inherited, 
     run = project.run("cases: {tests: {discover: {meson: build}}}", env=inherited)
     variables = dict(line.partition("=")[::2] for line in run.output(run.cell()).splitlines())
     assert variables.get("UBSAN_OPTIONS", "") == options
+
+
+@pytest.mark.full
+def test_only_what_was_built_for_the_other_machine_runs_under_its_emulator(project):
+    project.write("main.c", '#include <stdlib.h>\nint main(void) { return !getenv("EMULATED"); }')
+    project.write(
+        "cross.ini",
+        """
+        [binaries]
+        c = 'cc'
+        exe_wrapper = ['env', 'EMULATED=1']
+        [properties]
+        needs_exe_wrapper = true
+        [host_machine]
+        system = 'linux'
+        cpu_family = 'arm'
+        cpu = 'arm'
+        endian = 'little'
+        """,
+    )
+    project.write(
+        "meson.build",
+        """
+        project('p', 'c')
+        program = executable('program', 'main.c')
+        test('program', program)
+        script = 'test -z "$EMULATED" && $MESON_EXE_WRAPPER "$0"'
+        test('script', find_program('sh'), args: ['-c', script, program])
+        """,
+    )
+    for words in ("setup build --cross-file cross.ini", "test -C build"):
+        subprocess.run(["meson", *words.split()], cwd=project.dir, check=True)
+    run = project.run("cases: {tests: {discover: {meson: build}}}")
+    assert [cell["verdict"] for cell in run.cells] == ["pass", "pass"], run.stdout

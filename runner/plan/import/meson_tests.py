@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import pickle
+import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -67,8 +68,14 @@ def is_in_suites(test: Any, wanted: list[str]) -> bool:
 
 
 def describe(test: Any, setup: Any) -> dict[str, Any]:
-    wrapper = test.exe_wrapper.command if test.exe_wrapper and test.needs_exe_wrapper else []
+    is_emulated = test.exe_wrapper and test.needs_exe_wrapper and test.is_cross_built
+    emulator = test.exe_wrapper.command if is_emulated else []
+    # A script runs on this machine, and is told how to start what was built for the other.
+    wrapper = emulator if test.cmd_is_exe else []
     changes = [describe_change(*change) for change in setup.env.envvars + test.env.envvars]
+    if emulator:
+        value = " ".join(map(shlex.quote, emulator))
+        changes.append({"name": "MESON_EXE_WRAPPER", "operation": "set", "value": value})
     changes += [
         {"name": name, "operation": "unset"} for name in getattr(test.env, "unset_vars", ())
     ]

@@ -49,8 +49,6 @@ const GpuVendor vendor_amd = {
     .control_file = "/dev/kfd",
     /* The image has its own ROCm, which the host's libraries from Apptainer's --rocm can break. */
     .device_files = WORDS("/dev/kfd", "/dev/dri"),
-    /* The files belong to a group. --group-add=keep-groups would forbid a suite's --group-add. */
-    .podman_option = "--annotation=run.oci.keep_original_groups=1",
     .run_variables = WORDS("ROCR_", "ROCM_", "HIP_", "HSA_", "AMD_", "RCCL_", "GPU_DEVICE_ORDINAL"),
     .own_variables = WORDS("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"),
     .build_variables =

@@ -13,7 +13,7 @@ from container_rig import Apptainer, Podman, make_debian_root, make_tiny_root, p
 from gpu_rig import DOUBLES, UUIDS
 from harness import FAULTY_PROGRAMS, is_alive, wait_until
 from hosts.two_hosts import HOSTS, Cluster
-from stacks import conda_stack
+from stacks import conda_stack, need
 
 pytestmark = pytest.mark.full
 
@@ -100,6 +100,28 @@ def test_the_hosts_debugger_reads_a_gpus_dump_from_an_image(engine, project, roo
         env={"PATH": f"{project.dir}/bin:{project.env['PATH']}"},
     )
     assert run.cell()["message"].endswith("in kernel gather (forces.cu:88)"), run.stdout
+
+
+def test_a_folder_that_is_open_to_a_group_stays_open(apptainer, project_of, root):
+    need(os.geteuid() == 0, "root, to give a process a group")
+    project, group = new_project(apptainer, project_of), 4242
+    shared = project.write("data/shared", "for the group\n")
+    os.chown(shared, 1, group)
+    shared.chmod(0o640)
+    stand_in = '#!/bin/sh\necho "$@" >>"$0.words"; printf %064d 0; test "$1" != run'
+    project.write("docker", stand_in, executable=True)
+    run = project.run(
+        f"""
+        axes:
+          container:
+            real: {{{image(apptainer, root, 'mounts: "data:/data:ro"')}}}
+            docker: {{image: {{name: x, engine: ./docker}}}}
+        cases: {{a: {{command: cat /data/shared}}}}
+        """,
+        extra_groups=[group],
+    )
+    assert run.output(run.cell(container="real")) == "for the group\n", run.stdout
+    assert f"--group-add={group}" in (project.dir / "docker.words").read_text().split()
 
 
 def test_a_process_in_an_image(engine, project, root):

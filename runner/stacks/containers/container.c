@@ -338,8 +338,21 @@ void container_add_rank_settings(GPtrArray *settings)
              NULL);
 }
 
+static GArray *other_groups(const Container *container)
+{
+    GArray *groups = g_array_new(FALSE, TRUE, sizeof(gid_t));
+    g_array_set_size(groups, (guint)getgroups(0, NULL));
+    int count = getgroups((int)groups->len, (gid_t *)groups->data);
+    g_array_set_size(groups, (guint)MAX(count, 0));
+    gid_t of_devices = container->device_group;
+    if (of_devices && !group_member(of_devices))
+        g_array_append_val(groups, of_devices);
+    return groups;
+}
+
 static char **own_engine_words(const Container *container, bool interactive)
 {
+    g_autoptr(GArray) groups = other_groups(container);
     g_autoptr(GArray) mounts = all_mounts(container);
     EngineRun run = { .program = container->program,
                       .form = container->form,
@@ -349,7 +362,7 @@ static char **own_engine_words(const Container *container, bool interactive)
                       .options = container->options,
                       .user = geteuid(),
                       .group = getegid(),
-                      .device_group = container->device_group,
+                      .groups = groups,
                       .host_has_mqueue = access("/dev/mqueue", F_OK) == 0,
                       .interactive = interactive,
                       .terminal = isatty(STDIN_FILENO) };

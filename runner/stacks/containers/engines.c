@@ -4,6 +4,7 @@
 #include "runner/gpu/vendor.h"
 
 #include <string.h>
+#include <sys/types.h>
 
 /* All three engines read a mount as a line of CSV. */
 static void append_field(GString *line, const char *key, const char *path)
@@ -55,6 +56,9 @@ static void add_podman_words(const EngineRun *run, const char *entry, GPtrArray 
 {
     /* Root in the container is whoever runs podman. Its default limits may lie above the host's. */
     strv_add(words, "run", "--user=0:0", "--ulimit=host", NULL);
+    /* Devices and folders may be open to a group. --group-add=keep-groups means the same, but would
+     * forbid a suite's --group-add. */
+    strv_add(words, "--annotation=run.oci.keep_original_groups=1", NULL);
     /* With the host's IPC namespace it mounts the host's folder, without asking if there is one. */
     if (!run->host_has_mqueue)
         strv_add(words, "--tmpfs=/dev/mqueue", NULL);
@@ -69,8 +73,9 @@ static void add_docker_words(const EngineRun *run, const char *entry, GPtrArray 
 {
     strv_add(words, "run", NULL);
     g_ptr_array_add(words, g_strdup_printf("--user=%u:%u", run->user, run->group));
-    if (run->device_group)
-        g_ptr_array_add(words, g_strdup_printf("--group-add=%u", run->device_group));
+    for (guint i = 0; i < run->groups->len; i++)
+        g_ptr_array_add(words,
+                        g_strdup_printf("--group-add=%u", g_array_index(run->groups, gid_t, i)));
     add_docker_like(run, entry, false, words);
     strv_add(words, run->image, NULL);
 }

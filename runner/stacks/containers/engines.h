@@ -20,8 +20,8 @@ typedef struct {
     char *const *devices; /* paths, and the names of vendors of GPUs */
     char *const *options; /* the suite's own, which come last and so win */
     unsigned user, group;
-    unsigned device_group; /* to which the GPUs' files belong; 0 if none is needed */
-    bool host_has_mqueue;  /* /dev/mqueue */
+    const GArray *groups; /* gid_t: the user's others, and that of the GPUs' files */
+    bool host_has_mqueue; /* /dev/mqueue */
     bool interactive;
     bool terminal;
 } EngineRun;

@@ -10,13 +10,13 @@ static const struct {
     const char *device;
     const char *part;
     const char *end;
-    unsigned device_group;
+    gid_t other_group;
 } runs[] = {
     { "/bin/podman", IMAGE_NAMED, 7, "nvidia", "--device=nvidia.com/gpu=all", "--own I" },
     { "/bin/podman", IMAGE_NAMED, 7, "/dev/dri", "--device=/dev/dri", "--entrypoint=/e --own I" },
     { "/bin/podman", IMAGE_FOLDER, 7, NULL, "--user=0:0", "--own --rootfs I:O" },
     { "/bin/docker", IMAGE_NAMED, 7, "nvidia", "--gpus=all", "--entrypoint=/e --own I" },
-    { "/bin/podman", IMAGE_NAMED, 7, "amd", "run.oci.keep_original_groups=1", "--own I" },
+    { "/bin/podman", IMAGE_NAMED, 7, NULL, "run.oci.keep_original_groups=1", "--own I" },
     { "/bin/docker", IMAGE_NAMED, 7, "amd", "--user=7:8 --group-add=9", "--own I", 9 },
     { "/bin/apptainer", IMAGE_FILE, 7, "amd", "--pwd=/ --mount", "--own I /e" },
     { "/bin/docker", IMAGE_NAMED, 7, NULL, "run --user=7:8 --rm --pull=never --pid=host", "I" },
@@ -30,6 +30,8 @@ START_TEST(test_words)
 {
     g_autoptr(GArray) mounts = g_array_new(FALSE, FALSE, sizeof(Mount));
     g_array_append_vals(mounts, &((Mount){ "/a,\"b", "/c d", true }), 1);
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
+    g_array_append_vals(groups, &runs[_i].other_group, runs[_i].other_group > 0);
     EngineRun run = { .program = runs[_i].program,
                       .form = runs[_i].form,
                       .image = "I",
@@ -38,7 +40,7 @@ START_TEST(test_words)
                       .options = (char *const *)WORDS("--own"),
                       .user = runs[_i].user,
                       .group = 8,
-                      .device_group = runs[_i].device_group };
+                      .groups = groups };
     g_auto(GStrv) words = engine_words(engine_of_program(run.program), &run, "/e");
     g_autofree char *line = g_strjoinv(" ", words);
     ck_assert_str_eq(words[0], run.program);

@@ -11,6 +11,7 @@ import random
 import resource
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,7 +46,9 @@ def fill(folder: Path) -> None:
     chance = random.Random(1)
     for night in range(1, RUNS):
         at = head["at"] - (RUNS - night) * DAY
-        earlier = head | {"at": at, "first_at": at, "commit": f"{chance.getrandbits(160):040x}"}
+        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
+        commit = f"{chance.getrandbits(160):040x}"
+        earlier = head | {"at": at, "first_at": at, "started": started, "commit": commit}
         text = json.dumps(earlier) + "\n" + "".join(lines_of(night, ids, chance))
         name = f"{own.name.split('-')[0]}-{at * 1000:014.0f}-{night:012x}.run.gz"
         (folder / name).write_bytes(gzip.compress(text.encode(), 6))

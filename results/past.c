@@ -24,6 +24,11 @@ Verdict past_letter_verdict(char letter)
                                           : VERDICT_NOT_RUN;
 }
 
+bool past_is_letter(char letter)
+{
+    return letter == PAST_LETTER_SLOWER || memchr(letters, letter, sizeof letters);
+}
+
 const char *past_kind_word(PastKind kind)
 {
     static const char *const words[] = { [PAST_NEW] = "new",

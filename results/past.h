@@ -31,6 +31,7 @@ PastSquare past_strip_at(const CellResult *result, const Past *past, size_t inde
 enum { PAST_LETTER_SLOWER = 'S' };
 char past_letter(Verdict verdict);
 Verdict past_letter_verdict(char letter);
+bool past_is_letter(char letter);
 
 /* What the history says of some cells (Entry), such as those of one cause: the sentence that they
  * share, or else a line such as "2 cells: new: ..." for each of the `most` first sentences, with

@@ -254,9 +254,11 @@ static Past *tell(const Sightings *sightings, guint *all_flaky)
 /* A test that is not listed did not fail, if its program got to its end. */
 static char letter_of_test(const Sighting *seen, const Json *details, const char *name)
 {
-    const char *listed = json_get_text(json_object_get(details, "tests"), name);
-    if (*listed || !sighting_is_executed(seen))
-        return *(*listed ? listed : &seen->letter);
+    char listed = *json_get_text(json_object_get(details, "tests"), name);
+    if (past_is_letter(listed))
+        return listed;
+    if (!sighting_is_executed(seen))
+        return seen->letter;
     bool ended = is_green(&(Step){ *seen }) || seen->letter == PAST_LETTER_SLOWER ||
                  json_is_true(json_object_get(details, "all_tests"));
     return past_letter(ended ? VERDICT_PASS : VERDICT_NOT_RUN);

@@ -164,13 +164,15 @@ static Json *compare_timings(const Judgement *judgement)
     return comparison;
 }
 
-static char *spell_accept(const char *dir, const CellResult *result)
+static char *spell_accept(const HistoryRequest *request, const Record *record, const char *id)
 {
-    GString *line = g_string_new("rankgrid history ");
-    g_autofree char *operand = g_strconcat(dir[0] == '-' ? "./" : "", dir, NULL);
-    shell_append_word(line, operand);
-    g_string_append(line, " --accept -k ");
-    shell_append_word(line, result->id);
+    GString *line = g_string_new(request->read_only ? "after a run that adds it, " : NULL);
+    g_autofree char *dir = g_strconcat(request->dir[0] == '-' ? "./" : "", request->dir, NULL);
+    shell_append_word(g_string_append(line, "rankgrid history "), dir);
+    const char *agent = json_get_text(record->head, "agent");
+    if (*agent)
+        shell_append_word(g_string_append(line, " --agent "), agent);
+    shell_append_word(g_string_append(line, " --accept -k "), id);
     return g_string_free(line, FALSE);
 }
 
@@ -187,7 +189,7 @@ static bool hold_against_reference(const Judgement *judgement, const Judged *jud
             baseline_drop(result);
         return accepted;
     }
-    g_autofree char *accept = spell_accept(judgement->request->dir, result);
+    g_autofree char *accept = spell_accept(judgement->request, judged->record, result->id);
     g_autoptr(CellResult) held =
         baseline && !baseline->from_history ? cell_result_copy(result) : NULL;
     /* The rows of a --baseline that the user named give way only to a slowdown. */

@@ -113,7 +113,7 @@ static void read_cell(Reader *reader, char *const *columns)
         !g_str_equal(((CellSeries *)cells->pdata[reader->next])->id, columns[COLUMN_ID]))
         reader->next = place_of(reader->series, columns[COLUMN_ID]);
     CellSeries *cell = cells->pdata[reader->next++];
-    if (reader->run->at >= cell->before || !*columns[COLUMN_LETTER])
+    if (reader->run->at >= cell->before || !past_is_letter(*columns[COLUMN_LETTER]))
         return;
     const char *signature = keep_text(reader, columns[COLUMN_SIGNATURE]);
     Sighting seen = {

@@ -320,7 +320,9 @@ char *comparison_timings_text(const Json *comparison, const Style *style)
         (Listing){ "New failures since the baseline", VERDICT_FAIL, MOST_LINES, describe_cell });
     add_timings(&printer);
     add_context(&printer);
-    g_string_append(printer.text, "Against the baseline: ");
+    g_string_append(printer.text, json_object_get(comparison, "from_history")
+                                      ? "Against the reference: "
+                                      : "Against the baseline: ");
     add_timing_totals(&printer);
     return g_string_free(printer.text, FALSE);
 }

@@ -242,12 +242,28 @@ static void append_cells(const GPtrArray *groups, GString *text)
         g_string_append_printf(text, "  and %u more\n", left_out);
 }
 
+static void append_bisect(const Results *results, const CellResult *result, GString *lines)
+{
+    const Past *past = result->past;
+    const PastRun *good = past ? past->last_green : NULL, *bad = past ? past->red_since : NULL;
+    if (!good || !bad || past->kind == PAST_FLAKY || past->this_way_since || !good->commit ||
+        !bad->commit || good->dirty || bad->dirty || g_str_equal(good->commit, bad->commit))
+        return;
+    g_autofree char *dir = g_strconcat(results->dir[0] == '-' ? "./" : "", results->dir, NULL);
+    g_autofree char *commit = g_strndup(good->commit, COMMIT_DIGITS);
+    shell_append_word(g_string_append(lines, "to find its commit: rankgrid bisect "), dir);
+    shell_append_word(g_string_append_c(lines, ' '), result->id);
+    shell_append_word(g_string_append(lines, " --good "), commit);
+    g_string_append_c(lines, '\n');
+}
+
 static void append_next(const Results *results, const Entry *first, const char *again, bool guessed,
                         GString *text)
 {
     g_autoptr(CellResult) result = results_cell(results, first);
     g_autoptr(GString) lines = g_string_new(NULL);
     g_string_printf(lines, "to run the first alone: %s\n", result->repro);
+    append_bisect(results, result, lines);
     if (again)
         g_string_append_printf(lines, "to run them after a fix: %s\n", again);
     if (guessed) {

@@ -148,7 +148,7 @@ static Json *compare_timings(const Judgement *judgement)
     g_autoptr(TimingTable) table = timing_table_new();
     for (guint i = 0; i < count; i++)
         add_to_table(judgement, i, table);
-    Json *comparison = json_object();
+    Json *comparison = json_pack("{sb}", "from_history", true);
     timing_table_judge(table, &judgement->request->sensitivity, comparison);
     size_t next = 0;
     for (Judged *judged = judgement->cells; judged < judgement->cells + count; judged++) {

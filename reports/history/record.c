@@ -9,6 +9,8 @@
 #include "results/past.h"
 #include "results/shard_merge.h"
 
+#include <string.h>
+
 enum { MOST_TESTS = 1000 };
 
 static void record_free(void *data)
@@ -16,6 +18,7 @@ static void record_free(void *data)
     Record *record = data;
     g_string_chunk_free(record->texts);
     g_string_free(record->lines, TRUE);
+    g_hash_table_unref(record->discoveries);
     g_hash_table_unref(record->versions);
     json_decref(record->head);
     g_free(record->series);
@@ -120,6 +123,7 @@ static Record *record_new(const Run *run, const Json *origin, size_t index)
     record->name = store_name(record->series, record->run.at, identity, STORE_RUN);
     record->superseded = index + 1 < json_array_size(json_object_get(origin, "starts"));
     record->versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    record->discoveries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     record->lines = g_string_new(NULL);
     record->texts = g_string_chunk_new(1 << 12);
     return record;
@@ -200,6 +204,26 @@ static void append_timings(GString *line, const CellResult *result)
         json_append_line(line, metrics);
 }
 
+char *record_discovery_id(const char *id, const char *case_name)
+{
+    size_t length = strcspn(id, ":");
+    g_autoptr(GString) name = g_string_append_c(g_string_new(NULL), DISCOVERY_MARK);
+    g_string_append_len(name, case_name ? case_name : id, case_name ? -1 : (gssize)length);
+    g_auto(GStrv) values = g_strsplit(id + length + (id[length] == ':'), ",", -1);
+    for (char **value = values; *value; value++)
+        if (!g_str_has_prefix(*value, "ranks="))
+            g_string_append_printf(name, ",%s", *value);
+    return record_id(name->str);
+}
+
+static void add_discovery(Record *record, const CellResult *result, guint versions)
+{
+    char *name = record_discovery_id(result->id, result->part_of);
+    if (g_hash_table_add(record->discoveries, name))
+        g_string_append_printf(record->lines, "%s\t%c\t%u\n", name, past_letter(VERDICT_PASS),
+                               versions);
+}
+
 Sighting record_add(Record *record, const CellResult *result, Json *details)
 {
     add_tests(details, result);
@@ -222,6 +246,8 @@ Sighting record_add(Record *record, const CellResult *result, Json *details)
                            text_or_empty(detailed));
     append_timings(record->lines, result);
     g_string_append_c(record->lines, '\n');
+    if (result->part_of)
+        add_discovery(record, result, versions);
     return seen;
 }
 

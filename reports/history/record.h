@@ -23,7 +23,8 @@ typedef struct {
     char *name, *series; /* in the store */
     bool superseded;     /* `--failed` has since replaced some of its results */
     Json *head;
-    GHashTable *versions; /* the text of each set in the head, to its place */
+    GHashTable *versions;    /* the text of each set in the head, to its place */
+    GHashTable *discoveries; /* the names of such lines as below */
     GString *lines;
     GStringChunk *texts;
 } Record;
@@ -50,6 +51,12 @@ GString *record_text(const Record *record);
 
 /* From a record's first line. It borrows from that. */
 RunRecord record_read_head(const Json *head);
+
+/* A `discover` case has a cell of its own only while its tests cannot be found, so that cell never
+ * passes. A line of this name stands for its passes, whatever its ranks. `case_name` is that case,
+ * or NULL for the id's own. The caller frees the name, which begins with DISCOVERY_MARK. */
+enum { DISCOVERY_MARK = '*' };
+char *record_discovery_id(const char *id, const char *case_name);
 
 /* A cell's id as it stands in its column. The caller frees it. */
 char *record_id(const char *id);

@@ -169,6 +169,46 @@ static bool read_run(Series *series, GString *text, bool with_timings)
     return true;
 }
 
+static void add_in_turn(Sightings *all, Sighting seen)
+{
+    if (all->len > 0)
+        seen.age = MAX(seen.age, all->items[all->len - 1].age + 1);
+    *LIST_ADD(*all) = seen;
+}
+
+/* Gives the cell of a failed discovery the runs in which that succeeded. */
+static void add_discoveries(CellSeries *cell, const CellSeries *discoveries)
+{
+    Sightings all = { 0 };
+    size_t next = 0;
+    FOR_EACH (found, discoveries->sightings) {
+        while (next < cell->sightings.len && cell->sightings.items[next].run->at >= found->run->at)
+            add_in_turn(&all, cell->sightings.items[next++]);
+        if (found->run->at < cell->before)
+            add_in_turn(&all, *found);
+    }
+    while (next < cell->sightings.len)
+        add_in_turn(&all, cell->sightings.items[next++]);
+    g_free(cell->sightings.items);
+    cell->sightings = all;
+    cell->runs += discoveries->runs;
+}
+
+static void apply_discoveries(Series *series)
+{
+    for (guint i = 0; i < series->cells->len; i++) {
+        CellSeries *cell = series->cells->pdata[i];
+        g_autofree char *name = record_discovery_id(cell->id, NULL);
+        if (g_hash_table_contains(series->by_id, name))
+            add_discoveries(cell, series_cell(series, name));
+    }
+    for (guint i = 0; i < series->cells->len; i++) {
+        CellSeries *cell = series->cells->pdata[i];
+        if (cell->id[0] == DISCOVERY_MARK)
+            cell->sightings.len = cell->runs = 0;
+    }
+}
+
 bool series_read(Series *series, const char *dir, guint most, bool with_timings, GError **error)
 {
     g_autoptr(GPtrArray) names = store_list(dir, series->name, STORE_RUN, error);
@@ -184,5 +224,6 @@ bool series_read(Series *series, const char *dir, guint most, bool with_timings,
                       dir, (const char *)names->pdata[i], HISTORY_FORMAT);
         }
     }
+    apply_discoveries(series);
     return names != NULL;
 }

@@ -10,7 +10,7 @@ import pytest
 from harness import Project, Run, wait_until
 from manual.examples import EXAMPLES
 from manual.test_manual_examples import assert_shows
-from stacks import BUILD_DIR
+from stacks import BUILD_DIR, need_programs
 
 SUITE = """
     name: md
@@ -122,7 +122,10 @@ def test_each_failure_is_told_in_the_console_and_in_junit(nights):
         assert sentence in run.testcase(run.cell(case)).result[0].text
     assert f"history of Spread: new: it did not fail at commit {short[2]}" in runs[3].stdout
     assert f"history of Gather: failing since commit {short[2]} (2 runs)" in runs[3].stdout
-    assert "flaky in 2 of the last 4 runs" in runs[3].stdout
+    for text in (runs[3].stdout, (runs[3].out / "junit.xml").read_text()):
+        assert "flaky in 2 of the last 4 runs" in text
+    assert f"rankgrid bisect night-3 pme:blas=openblas --good {short[1]}\n" in runs[2].stdout
+    assert "rankgrid bisect" not in runs[4].stdout
     assert (runs[0].status, "history" in runs[0].stdout) == (0, False)
 
 
@@ -154,6 +157,7 @@ def test_the_manual(nights):
     assert_shows(shown, checkout.command(*line.split()[1:]).stdout)
 
 
+@pytest.mark.full
 def test_reports_make_the_same_history_in_any_order_and_twice(nights):
     checkout, _, runs = nights
     for run in (*reversed(runs), runs[2]):
@@ -163,6 +167,7 @@ def test_reports_make_the_same_history_in_any_order_and_twice(nights):
     assert again.cell("pme")["past"] == runs[2].cell("pme")["past"]
 
 
+@pytest.mark.full
 def test_parts_of_runs_count_only_for_their_cells(checkout):
     first = checkout.commit("pme")
     checkout.night()
@@ -181,6 +186,7 @@ def test_parts_of_runs_count_only_for_their_cells(checkout):
     }  # fmt: skip
 
 
+@pytest.mark.full
 def test_failed_is_a_retry_unless_the_code_was_mended(checkout):
     broken = checkout.commit("pme", weather=["halo"])
     checkout.night()
@@ -195,6 +201,28 @@ def test_failed_is_a_retry_unless_the_code_was_mended(checkout):
     assert (told["fft"]["last_green"], told["fft"]["runs"]) == (broken, 1)
 
 
+@pytest.mark.full
+def test_a_build_that_breaks_again_is_new_again(checkout):
+    need_programs("ctest")
+    checkout.suite("""
+        axes: {ranks: [1], mode: [a]}
+        builds:
+          app:
+            steps:
+              - sh -c '! grep build ${suite.dir}/broken.txt'
+              - cp ${suite.dir}/CTestTestfile.cmake .
+        cases: {tests: {build: app, discover: {ctest: "${build.dir}"}}}
+    """)
+    checkout.write("CTestTestfile.cmake", 'add_test(one "/bin/true")')
+    commits = []
+    for broken in (["build"], [], ["build"]):
+        commits.append(checkout.commit(*broken))
+        run = checkout.night()
+    assert f"history: new: last passed at commit {commits[1][:12]}" in run.stdout
+    assert [cell["verdicts"] for cell in checkout.told().values()] == ["EpE", "p"]
+
+
+@pytest.mark.full
 def test_an_interrupted_cell_is_neither_red_nor_green(checkout):
     checkout.commit("pme")
     checkout.night()
@@ -252,6 +280,7 @@ def test_a_slowdown_stays_red_until_it_is_mended_or_accepted(checkout):
     assert len(list(checkout.dir.glob("nightly/v1/*.reference.gz"))) == 2
 
 
+@pytest.mark.full
 def test_a_damaged_file_costs_only_its_own_run(checkout):
     checkout.commit("pme")
     for _ in range(3):

@@ -89,6 +89,34 @@ def test_retries_and_alike_names(project):
     assert [name for name, test in tests.items() if b"<flakyFailure" in test.tostring()] == ["race"]
 
 
+def test_names_do_not_depend_on_machines_shards_or_other_agents(project):
+    project.suite("""
+        agents: {a: , b: }
+        axes: {v: ["1.10", "11.0"]}
+        cases: {t: {command: "echo @rankgrid result pass sum"}}
+        """)
+    runs = {
+        out: project.run(None, "--label=node=" + node, "--agent", *words, out=out)
+        for out, node, *words in (
+            ("a1", "x", "a", "--shard=1/2"),
+            ("a2", "x", "a", "--shard=2/2"),
+            ("b", "y", "b"),
+        )
+    }
+
+    def names(run):
+        return {case.name for case in run.junit} - {"the run as a whole"}
+
+    def merged(*outs):
+        return project.collect(project.start("report", *outs, "--out", "merged"), "merged")
+
+    whole = merged("a1", "a2", "b")
+    assert len(names(whole)) == 4
+    assert set(whole.junit_tests) == names(whole) == set().union(*map(names, runs.values()))
+    assert names(merged("a1", "b")) == names(whole)
+    assert names(merged("a1", "a2")) >= names(runs["a1"]) | names(runs["a2"])
+
+
 def kept_by_jenkins(text):
     return text if len(text) <= 1000 else f"{text[:500]}\n...\n{text[-500:]}"
 

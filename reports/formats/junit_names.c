@@ -1,6 +1,7 @@
 #include "reports/formats/junit_names.h"
 
 #include "reports/detail.h"
+#include "results/agent_merge.h"
 #include "results/shard_merge.h"
 
 #include <string.h>
@@ -73,17 +74,12 @@ void junit_names_free(JunitNames *names)
     g_free(names);
 }
 
-static const char *agent_of(const Run *run)
-{
-    return json_get_text(run_selection(run), "agent");
-}
-
 static bool agent_ran_it_twice(const Results *results, const Entry *entry)
 {
     for (guint i = 0; i < results->runs->len; i++) {
         const Run *run = results->runs->pdata[i];
         const char *label = json_get_text(run_labels(run), "agent");
-        if (run != entry->run && g_str_equal(label, agent_of(entry->run)) &&
+        if (run != entry->run && g_str_equal(label, run_agent(entry->run)) &&
             g_hash_table_contains(run->by_id, entry->id))
             return true;
     }
@@ -101,7 +97,7 @@ static bool is_lone_shard(const Run *run)
 /* The name of an agent is the one label that its shards share, and that is known if it is lost. */
 static char *labelled_name(const Results *results, const Entry *entry)
 {
-    const char *agent = agent_of(entry->run);
+    const char *agent = run_agent(entry->run);
     if (*agent && !agent_ran_it_twice(results, entry))
         return g_strconcat(entry->id, " agent=", agent, NULL);
     if (is_lone_shard(entry->run))

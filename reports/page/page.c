@@ -270,10 +270,12 @@ static const struct {
     const char *mark; /* in page.html */
     void (*fill)(Page *page);
 } slots[] = {
-    { "{{title}}", fill_title },       { "{{style}}", fill_style },   { "{{script}}", fill_script },
-    { "{{headline}}", fill_headline }, { "{{causes}}", fill_causes }, { "{{map}}", fill_map },
-    { "{{held}}", fill_held },         { "{{plots}}", fill_plots },   { "{{cells}}", fill_cells },
-    { "{{data}}", fill_data }, { "{{history}}", fill_history },
+    { "{{title}}", fill_title },     { "{{style}}", fill_style },
+    { "{{script}}", fill_script },   { "{{headline}}", fill_headline },
+    { "{{causes}}", fill_causes },   { "{{map}}", fill_map },
+    { "{{held}}", fill_held },       { "{{plots}}", fill_plots },
+    { "{{cells}}", fill_cells },     { "{{data}}", fill_data },
+    { "{{history}}", fill_history },
 };
 
 static void fill_template(Page *page)

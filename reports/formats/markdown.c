@@ -9,6 +9,7 @@
 #include "reports/page/backtraces.h"
 #include "reports/page/causes.h"
 #include "reports/page/heat_map.h"
+#include "reports/page/held_back.h"
 #include "reports/style.h"
 #include "results/past.h"
 #include "results/unchecked.h"

@@ -1,4 +1,4 @@
-/* The cells that did not simply pass, grouped by why. */
+/* The red and the flaky cells, grouped by why. */
 #pragma once
 
 #include "results/results.h"
@@ -38,26 +38,3 @@ const char *causes_certainty(const CauseGroup *group);
 
 /* Appends them under a heading, or nothing. */
 void causes_add(GString *html, const Results *results);
-
-typedef struct {
-    const Entry *first;
-    guint cells;
-    char *label; /* "gate NAME", "known failure NAME", or "" */
-    char *reason, *ticket;
-} Reason;
-
-/* The reasons for which cells were skipped or expected to fail, each once. */
-typedef struct {
-    GPtrArray *reasons;
-    GHashTable *by_key;
-    guint unlisted; /* cells whose reasons were too many to keep */
-} HeldBack;
-
-HeldBack held_back_new(void);
-void held_back_clear(HeldBack *held);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HeldBack, held_back_clear)
-
-void held_back_note(HeldBack *held, const Entry *entry, const CellResult *result);
-
-/* Appends them under a heading, or nothing. */
-void held_back_add(GString *html, const HeldBack *held, const Results *results);

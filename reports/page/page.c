@@ -12,6 +12,7 @@
 #include "reports/page/causes.h"
 #include "reports/page/cell_list.h"
 #include "reports/page/heat_map.h"
+#include "reports/page/held_back.h"
 #include "reports/page/plots.h"
 #include "reports/page/strips.h"
 #include "reports/page/timeline.h"

@@ -126,16 +126,16 @@ static void add_cell(GString *html, const Results *results, const Entry *entry)
     html_add_cell_link(html, results, entry);
     add_past(html, result, result->past);
     /* Those that have newly failed come first. */
-    size_t count = result->past->tests.len, shown = 0;
-    for (size_t i = 0; i < 2 * count && shown < MOST_TESTS; i++) {
-        const PastTest *test = &result->past->tests.items[i % count];
-        if (!test->past || (test->past->kind == PAST_NEW) != (i < count))
-            continue;
-        html_add(html, "<tr><td>&emsp;↳ <code>");
-        html_add_clipped(html, test->name, LONGEST_TEXT);
-        html_add(html, "</code>");
-        add_past(html, result, test->past);
-        shown++;
+    guint shown = 0;
+    for (int old = 0; old <= 1; old++) {
+        FOR_EACH (test, result->past->tests) {
+            if (!test->past || (test->past->kind == PAST_NEW) == old || shown++ >= MOST_TESTS)
+                continue;
+            html_add(html, "<tr><td>&emsp;↳ <code>");
+            html_add_clipped(html, test->name, LONGEST_TEXT);
+            html_add(html, "</code>");
+            add_past(html, result, test->past);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the times of `collectives` against the Intel MPI Benchmarks. Exits with 1 if they differ."""
+"""Holds the times of `collectives` against IMB-MPI1's. Exits with 1 if they differ."""
 
 import argparse
 import os

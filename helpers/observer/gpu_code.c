@@ -13,13 +13,14 @@ enum { MAX_FILES = 2048 };
 
 bool is_library_of_system(const char *path)
 {
-    static const char *const names[] = { "libmpi",    "libopen-",  "libopen_mpi", "mca_",
-                                         "libuc",     "libfabric", "libpmix",     "libhcoll",
-                                         "libpsm",    "libhwloc",  "hwloc_",      "libcuda.",
-                                         "libcudart", "libnvidia", "libamdhip64", "libhsa",
-                                         "libcupti",  "libOpenCL", "libpocl",     "librankgrid-",
-                                         "rankgrid-", "nvidia-",   NULL };
-    return has_any_prefix(*path ? file_name_of(path) : program_invocation_short_name, names);
+    static const char *const names[] = { "libmpi",    "libopen-",    "libopen_mpi",  "mca_",
+                                         "libuc",     "libpmix",     "libhcoll",     "libpsm",
+                                         "libhwloc",  "hwloc_",      "libcuda.",     "libcudart",
+                                         "libnvidia", "libamdhip64", "libhsa",       "libcupti",
+                                         "libOpenCL", "libpocl",     "librankgrid-", "rankgrid-",
+                                         "nvidia-",   NULL };
+    const char *name = *path ? file_name_of(path) : program_invocation_short_name;
+    return has_any_prefix(name, names) || is_libfabric(name);
 }
 
 bool is_gpu_run_time(const char *path)

@@ -154,9 +154,9 @@ static ResultSource *read_result_source(Reader *reader, const Node *node)
 
 static Metric *read_metric(Reader *reader, Case *test, const Node *name, const Node *node)
 {
-    const Node *map =
-        read_fields(reader, node, "a metric",
-                    WORDS("match", "rows", "after", "file", BOUND_KEYS, "overrides", "better", "unit", "same_as"));
+    const Node *map = read_fields(reader, node, "a metric",
+                                  WORDS("match", "rows", "after", "file", BOUND_KEYS, "overrides",
+                                        "better", "unit", "same_as"));
     Metric *metric = arena_new0(reader->arena, Metric);
     metric->name = name->text;
     metric->match = read_pattern(reader, node_get(map, "match"), "match");

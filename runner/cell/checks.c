@@ -48,9 +48,9 @@ static void free_file(void *file)
 void checks_free(Checks *checks)
 {
     g_clear_pointer(&checks->joined, joined_output_finish);
-    GPtrArray *arrays[] = { checks->known,        checks->output,   checks->no_output,
-                            checks->metrics,      checks->in_ranks, checks->in_launcher,
-                            checks->known_output, checks->files,    checks->bounded,
+    GPtrArray *arrays[] = { checks->known,        checks->output,    checks->no_output,
+                            checks->metrics,      checks->in_ranks,  checks->in_launcher,
+                            checks->known_output, checks->files,     checks->bounded,
                             checks->skip_output,  checks->in_joined, checks->curves };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
@@ -329,7 +329,8 @@ static void read_curve(const Checks *checks, guint index, Arena *arena, MetricRe
     MetricReading lack = { *(const Metric *)checks->bounded->pdata[index], .rank = -1 };
     Curve *curve = checks->curves->pdata[index];
     const FileWatch *file = checks->files->pdata[index];
-    lack.no_file = file ? arena_own(arena, search_files(file, curve_listener(curve)), g_free) : NULL;
+    lack.no_file =
+        file ? arena_own(arena, search_files(file, curve_listener(curve)), g_free) : NULL;
     int order = 0;
     CurvePoints points = curve_finish(curve, &order);
     const char *failure = curve_listener(curve)->failure;

@@ -60,8 +60,8 @@ static void read_row(Curve *curve, Table *table, const GMatchInfo *row)
 {
     g_autofree char *size = g_match_info_fetch(row, 1), *value = g_match_info_fetch(row, 2);
     if (!size || !*size || size[strspn(size, "0123456789")]) {
-        curve->listener.failure = g_strdup_printf("the size in '%s' is not a whole number",
-                                                  g_match_info_get_string(row));
+        curve->listener.failure =
+            g_strdup_printf("the size in '%s' is not a whole number", g_match_info_get_string(row));
         return;
     }
     CurvePoint *point = point_at(&table->points, size);
@@ -120,10 +120,9 @@ static void listen(void *data, int order, const char *bytes, size_t length)
 Curve *curve_new(GRegex *rows, GRegex *after)
 {
     Curve *curve = g_new0(Curve, 1);
-    *curve = (Curve){ rows,
-                      after,
-                      g_ptr_array_new_with_free_func(table_free),
-                      { .listen = listen, .data = curve } };
+    *curve = (Curve){
+        rows, after, g_ptr_array_new_with_free_func(table_free), { .listen = listen, .data = curve }
+    };
     return curve;
 }
 

@@ -56,7 +56,10 @@ def alone(tmp_path_factory):
           mpi: [intelmpi, mvapich]
           transport: [shm, tcp, ofi]
           ranks: [1, 2]
-          placement: {{packed: {{map_by: core}}, wide: {{cores_per_rank: 2}}}}
+          placement:
+            packed: {{map_by: core}}
+            wide: {{cores_per_rank: 2}}
+            dry: {{topology: "package:2 core:2 pu:1", hosts: "a:1,b:1"}}
         x-two: &two {{over: [mpi, transport, ranks], build: faults, timeout: 60s}}
         x-shm: &shm {{<<: *two, where: 'ranks == 2 and transport == "shm"'}}
         cases:
@@ -81,8 +84,12 @@ def alone(tmp_path_factory):
             command: {CPUS}
           placed:
             over: [mpi, ranks, placement]
-            where: ranks == 1 or placement == "packed"
+            where: placement == "packed" or placement == "wide" and ranks == 1
             command: {CPUS}
+          dry:
+            over: [mpi, ranks, placement]
+            where: placement == "dry" and ranks == 2
+            command: "false"
           affinity: {{over: [mpi], where: mpi == "mvapich", command: printenv MV2_ENABLE_AFFINITY}}
     """
     return project.run(mpi_builds(project) + textwrap.dedent(suite))
@@ -123,6 +130,11 @@ def test_ranks_are_bound_only_as_the_suite_asks(alone, vendor):
     assert len(set(cpus_of(alone, alone.cell("placed", mpi=vendor, ranks=2)))) == 2
     assert len(set(cpus_of(alone, alone.cell("pinned")))) == 2
     assert alone.output(alone.cell("affinity")) == "0\n"
+
+
+def test_only_hydra_has_a_dry_run(alone):
+    assert alone.outcome("dry", mpi="mvapich") == ("pass", None)
+    assert alone.cell("dry", mpi="intelmpi")["message"].endswith("this launcher has no dry run")
 
 
 def test_cmake_finds_a_run_time_without_wrappers(project):
@@ -212,8 +224,10 @@ SALLOC = ("salloc", "--quiet", "--nodes=2", "--ntasks-per-node=4")
 
 def test_in_an_allocation(slurm, project):
     slurm.enter(without_ssh(project))
-    run = project.run(spread_suite(project), prefix=SALLOC)
+    own = "  own: {over: [mpi], launch: self, command: mpirun -n 2 printenv MPI_LOCALNRANKS}\n"
+    run = project.run(spread_suite(project) + own, prefix=SALLOC)
     check_spread(run, "n1", "n2")
+    assert [run.output(cell) for cell in run.select("own")] == ["2\n2\n"] * 2
     for cell in run.select("broadcast", placement="none"):
         assert "srun " in cell["command"]
     assert not (project.dir / "ssh-ran").exists()

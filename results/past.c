@@ -109,7 +109,8 @@ static void append_new(GString *text, const Past *past)
 
 static void append_failing(GString *text, const Past *past)
 {
-    bool slower = g_str_has_suffix(past->verdicts, (char[]){ PAST_LETTER_SLOWER, '\0' });
+    const char slower_letter[] = { PAST_LETTER_SLOWER, '\0' };
+    bool slower = g_str_has_suffix(past->verdicts, slower_letter);
     g_string_append(text, slower && !past->this_way_since ? "slower" : "failing");
     if (past->red_since)
         append_run(text, " since", " since", past->red_since);

@@ -20,6 +20,7 @@ NOT_RUN = {
     "applications.md#the-example-suites 1": "test_cases_applications.py runs that suite",
     "agents.md#a-pre-submit-matrix 1": "test_run_agents.py runs that suite",
     "devices.md#checking-a-real-gpu 1": "needs a GPU; test_run_bundle.py runs it without one",
+    "install.md#the-bundle 1": "builds this project; `./dev bundle --check` runs the archive",
     "environments.md#a-real-matrix 1": "test_real_matrix.py runs that suite",
     "environments.md#environments 1": "needs a site's modules, Intel MPI and Spack",
     "containers.md#containers 1": "needs a site's images",

@@ -174,7 +174,10 @@ static Json *describe_group(const Group *group, const GPtrArray *passes)
     const CellResult *first = failures->pdata[0];
     g_autoptr(Json) evidence = explain_host_evidence(failures, passes);
     g_autofree char *when = condition_text(group->condition);
-    bool is_of_use = !evidence && !group->unreproducible && group->condition->false_positives == 0;
+    /* A known failure is matched before the timings are, so it cannot cover a slowdown. */
+    bool is_slowdown = first->baseline && first->baseline->own_verdict;
+    bool is_of_use = !is_slowdown && !evidence && !group->unreproducible &&
+                     group->condition->false_positives == 0;
     g_autofree char *suggestion =
         is_of_use ? suggestion_for_failure(group->condition, first, group->intermittent) : NULL;
     Json *described = json_pack(

@@ -83,6 +83,14 @@ static const guint *locate(Space *space, const Results *results, const Entry *en
     return follow_up ? space_locate_by_name(space, entry) : space_locate(space, results, entry);
 }
 
+static bool was_only_slower(const Trial *trial)
+{
+    g_autoptr(CellResult) result = trial && trial->signature && trial->entry
+                                       ? results_cell(trial->results, trial->entry)
+                                       : NULL;
+    return result && result->baseline && result->baseline->own_verdict;
+}
+
 void trials_add_results(Trials *trials, const Results *results, bool follow_up)
 {
     for (guint i = 0; i < results->entries->len; i++) {
@@ -93,6 +101,9 @@ void trials_add_results(Trials *trials, const Results *results, bool follow_up)
         outcomes.follow_up = follow_up;
         const guint *point = locate(trials->space, results, entry, follow_up);
         const Trial *before = trials_find(trials, point);
+        /* A follow-up run compares no timings, so its pass says nothing of a slowdown. */
+        if (follow_up && was_only_slower(before))
+            outcomes.passes = 0;
         bool is_new = !before || (!before->signature && outcomes.signature);
         Trial *trial = trials_note(trials, point, &outcomes);
         if (is_new) {

@@ -230,9 +230,7 @@ static void add_cause(GString *html, const Results *results, const Causes *cause
     add_condition(html, causes, group);
     add_cells(html, results, group->entries);
     const char *suggestion = json_get_text(group->explained, "suggestion");
-    /* A known failure is matched before the timings are, so it cannot cover a slowdown. */
-    bool is_slowdown = result->baseline && result->baseline->own_verdict;
-    if (*suggestion && !is_slowdown && (!causes_is_guess(group) || causes_are_explained(causes)))
+    if (*suggestion && (!causes_is_guess(group) || causes_are_explained(causes)))
         html_add(html,
                  "<details><summary>An entry for the suite</summary><pre wrap>%s</pre></details>",
                  suggestion);

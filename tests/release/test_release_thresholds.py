@@ -87,6 +87,11 @@ def test_a_run_cannot_loosen_a_policy(judged):
     assert set(BOTH) <= set(by_qualify(judged, "slowdown: 10%"))
 
 
+def test_explain_takes_no_slowdown_for_intermittent(judged):
+    (group,) = json.loads(judged.command("explain", "new", "--json").stdout)["groups"]
+    assert (group["cells"], group["intermittent"], group["suggestion"]) == (MUCH, False, None)
+
+
 def test_thresholds_need_a_baseline(judged):
     done = judged.command("report", "new", "--min-effect=10%")
     assert (done.returncode, "no effect without --baseline" in done.stderr) == (2, True)

@@ -186,6 +186,26 @@ def test_an_agent_builds_only_its_own_tests_to_discover_them(project):
     assert merge(project, "volta").outcome("tests", tool="small") == ("not-run", None)
 
 
+def test_auto_is_remembered_after_discovery_and_in_the_record(project):
+    need_programs("ctest")
+    project.write("CTestTestfile.cmake", "add_test(t true)")
+    (project.dir / "vendors").mkdir()
+    suite = """
+        axes: {opencl: auto}
+        configs: {row: {opencl: rusticl}}
+        agents: {a: {takes: 'opencl in ["pocl", "rusticl"] or case == "tests"'}}
+        cases:
+          tests: {over: [], discover: {ctest: "${suite.dir}"}}
+          kernel: {over: [opencl], command: "true"}
+          chosen: {over: [config], command: "true"}
+    """
+    bare = {"OCL_ICD_VENDORS": str(project.dir / "vendors")}
+    run = project.run(suite, "--agent", "a", out="a", env=bare)
+    assert run.results["problems"] == ["agent a takes opencl=pocl, which was not found here"]
+    assert (run.outcome("tests.t"), run.outcome("chosen")) == (("pass", None), ("error", "unavailable"))
+    assert len(merge(project, "a", "--require", 'config == "row"').results["problems"]) == 2
+
+
 def test_require_looks_at_all_the_merged_runs(project):
     project.run(SUITE, "--label", "on=a", out="a", env=LACKING)
     project.run(None, "--label", "on=b", "--only", "size == 1", out="b")

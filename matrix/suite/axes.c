@@ -92,15 +92,15 @@ static Axis *find_axis(Reader *reader, const Node *name)
     return reader_find(reader, reader->suite->axis_by_name, name, "axis");
 }
 
-static const Value *find_value(Reader *reader, Axis *axis, const Node *name)
+static const Value *find_value(Reader *reader, Axis *axis, const Node *name, bool is_resolved)
 {
-    if (axis->discovered && !g_hash_table_contains(axis->by_name, name->text))
+    if ((axis->discovered || is_resolved) && !g_hash_table_contains(axis->by_name, name->text))
         value_read(reader, axis, name, NULL)->only_in_configs = true;
     return reader_find(reader, axis->by_name, name,
                        arena_printf(reader->arena, "value of %s", axis->name));
 }
 
-static void read_configs(Reader *reader, const Node *configs)
+static void read_configs(Reader *reader, const Node *configs, bool is_resolved)
 {
     Suite *suite = reader->suite;
     Axis *rows = add_axis(reader, "config", configs->position);
@@ -116,7 +116,7 @@ static void read_configs(Reader *reader, const Node *configs)
             if (axis == rows)
                 reader_fail(reader, node_key(choices, j)->position, "a config cannot name another");
             else if (axis && name)
-                config->chosen[axis->index] = find_value(reader, axis, name);
+                config->chosen[axis->index] = find_value(reader, axis, name, is_resolved);
         }
     }
 }
@@ -199,7 +199,7 @@ void axes_read(Reader *reader, Node *root, const SuiteSource *source)
     }
     const Node *configs = node_get(root, "configs");
     if (node_length(configs) > 0)
-        read_configs(reader, configs);
+        read_configs(reader, configs, source->is_resolved);
     read_spread(reader);
     g_ptr_array_sort(reader->suite->axes_by_id, compare_axis_names);
 }

@@ -74,6 +74,8 @@ typedef struct {
     /* The value names for `axis: auto`, which the suite frees, or NULL if it has none. */
     char **(*discover)(const char *axis, void *context);
     void *context;
+    /* rankgrid wrote the file, so a config may name a value that `auto` did not find. */
+    bool is_resolved;
 } SuiteSource;
 
 /* A folder stands for this file in it. */

@@ -106,7 +106,7 @@ Suite *recorded_suite_load(const Results *results, const Run *run, GError **erro
     if (include)
         fail_at(error, include->position, "a resolved suite includes nothing");
     Suite *suite = root && !include
-                       ? suite_load(&(SuiteSource){ .path = path, .data_dir = "." }, error)
+                       ? suite_load(&(SuiteSource){ .path = path, .data_dir = ".", .is_resolved = true }, error)
                        : NULL;
     if (suite) {
         set_from_header(suite, run->header);

@@ -156,6 +156,17 @@ static bool parse_conditions(Suite *suite, char **texts, const char *flag, GPtrA
     return true;
 }
 
+/* What the file with the discovered tests does not say. */
+static void take_over(Suite *suite, const Suite *undiscovered)
+{
+    suite->dir = arena_strdup(suite->arena, undiscovered->dir);
+    for (guint i = 0; i < suite->axes->len; i++) {
+        Axis *axis = suite->axes->pdata[i];
+        const Axis *before = suite_axis(undiscovered, axis->name);
+        axis->discovered = before && before->discovered;
+    }
+}
+
 static bool find_agent(Selection *selection, GError **error)
 {
     AgentOption *option = &selection->agent;
@@ -174,7 +185,7 @@ static bool load_suite(Selection *selection, const char *path, const char *site,
 {
     g_autoptr(Suite) undiscovered = g_steal_pointer(&selection->suite);
     SuiteSource source = { path, site, selection->session->data_dir, stacks_discover,
-                           selection->session };
+                           selection->session, undiscovered || selection->like };
     Suite *suite = selection->suite = suite_load(&source, error);
     selection->context = NULL;
     g_ptr_array_set_size(selection->only_conditions, 0);
@@ -183,7 +194,7 @@ static bool load_suite(Selection *selection, const char *path, const char *site,
         return false;
     masked_suite_note_secrets(suite->resolved);
     if (undiscovered)
-        suite->dir = arena_strdup(suite->arena, undiscovered->dir);
+        take_over(suite, undiscovered);
     if (selection->origin.has_no_file)
         suite->dir = selection->origin.dir;
     if (selection->like)

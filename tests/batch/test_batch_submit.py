@@ -198,6 +198,21 @@ def test_a_requirement_goes_by_the_nodes_facts(cluster, project):
 
 
 @pytest.mark.full
+def test_an_agent_goes_by_what_the_nodes_have(cluster, project):
+    suite = """
+        devices: {count: 1}
+        axes: {gpu: [none, shared, "1"]}
+        agents: {nodes: {takes: gpu != "none" and gpu.count > 0}, plain: {takes: gpu == "none"}}
+        cases: {a: {command: "true"}}
+    """
+    project.env["CUDA_VISIBLE_DEVICES"] = ""
+    run = project.collect(submit(project, suite, "--agent", "nodes"))
+    assert ([cell["verdict"] for cell in run.cells], run.results["problems"]) == (["pass", "error"], [])
+    merged = project.collect(project.start("report", "rankgrid-out", "--out", "all"), "all")
+    assert merged.outcome(gpu="none") == ("not-run", None)
+
+
+@pytest.mark.full
 def test_discovered_tests_are_covered_as_they_are_locally(cluster, project):
     need_programs("ctest")
     project.write("tests/CTestTestfile.cmake", "add_test(one true)\nadd_test(two true)\n")

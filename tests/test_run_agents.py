@@ -1,5 +1,6 @@
 """A suite's `agents`: what each takes, what it must have, and the merged report."""
 
+import json
 import os
 import shutil
 
@@ -57,6 +58,15 @@ def test_a_lost_agent_is_red_until_it_is_merged_too(night):
     whole = merge(night, "lacking", "volta1", "volta2")
     assert (whole.status, len(whole.cells)) == (0, 4)
     assert {case.name for case in whole.junit} < {case.name for case in lacking.junit}
+
+
+def test_the_history_retires_a_removed_cell_but_not_a_lost_agents(project):
+    project.run(SUITE, "--agent", "volta", "--history", "past", out="volta")
+    project.run(None, "--agent", "plain", "--history", "past", out="plain")
+    project.run(SUITE.replace("[1, 2]", "[1]"), "--agent", "plain", out="plain")
+    merge(project, "plain", "--history", "past")
+    cells = json.loads(project.command("history", "past", "--json").stdout)["cells"]
+    assert [cell["id"] for cell in cells if cell["retired"]] == ["solve:size=2,tool=small"]
 
 
 def test_a_lost_shard_names_its_agent(night):
@@ -202,7 +212,10 @@ def test_auto_is_remembered_after_discovery_and_in_the_record(project):
     bare = {"OCL_ICD_VENDORS": str(project.dir / "vendors")}
     run = project.run(suite, "--agent", "a", out="a", env=bare)
     assert run.results["problems"] == ["agent a takes opencl=pocl, which was not found here"]
-    assert (run.outcome("tests.t"), run.outcome("chosen")) == (("pass", None), ("error", "unavailable"))
+    assert (run.outcome("tests.t"), run.outcome("chosen")) == (
+        ("pass", None),
+        ("error", "unavailable"),
+    )
     assert len(merge(project, "a", "--require", 'config == "row"').results["problems"]) == 2
 
 

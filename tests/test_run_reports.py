@@ -302,6 +302,24 @@ def test_a_terminal_shows_progress_then_the_grid_and_honours_no_color(project):
     assert "2 cells: the program exited with status 1" in screen
 
 
+@pytest.mark.parametrize(
+    ("name", "grid"),
+    [
+        ("second", r"config +first +second\na +pass +pass\nb +pass +FAIL\n"),
+        ("s" * 50, r"case +a +b\nconfig=first +pass +pass\nconfig=s+ +pass +FAIL\n"),
+    ],
+)
+def test_a_config_stands_for_its_values_in_the_grid(project, name, grid):
+    project.suite(f"""
+        axes: {{x: [1, 2], y: [1, 2], z: [1, 2]}}
+        configs: {{first: {{y: 2}}, {name}: {{x: 2, z: 2}}}}
+        cases:
+          a: {{over: [config], command: "true"}}
+          b: {{over: [config], command: "test ${{x}} = 1"}}
+        """)
+    assert re.search(grid, on_terminal(project, NO_COLOR="1"))
+
+
 def test_a_large_run_is_shown_as_a_line_for_each_case(project):
     project.suite(f"""
         axes: {{n: {list(range(600))}}}

@@ -105,9 +105,11 @@ Suite *recorded_suite_load(const Results *results, const Run *run, GError **erro
     const Node *include = root && root->kind == NODE_MAP ? node_get(root, "include") : NULL;
     if (include)
         fail_at(error, include->position, "a resolved suite includes nothing");
-    Suite *suite = root && !include
-                       ? suite_load(&(SuiteSource){ .path = path, .data_dir = ".", .is_resolved = true }, error)
-                       : NULL;
+    Suite *suite =
+        root && !include
+            ? suite_load(&(SuiteSource){ .path = path, .data_dir = ".", .is_resolved = true },
+                         error)
+            : NULL;
     if (suite) {
         set_from_header(suite, run->header);
         set_from_results(suite, results, run);

@@ -89,7 +89,8 @@ static bool is_whole(const Run *run)
     const Json *selection = run_selection(run);
     return !json_object_get(run->header, "shards") && !json_object_get(selection, "shard") &&
            !json_object_get(selection, "named") && !json_object_get(selection, "cover") &&
-           json_array_size(json_object_get(selection, "only")) == 0;
+           json_array_size(json_object_get(selection, "only")) ==
+               (json_object_get(selection, "takes") ? 1 : 0);
 }
 
 static Json *make_head(const Run *run, const Json *origin, size_t index)

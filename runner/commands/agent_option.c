@@ -83,9 +83,12 @@ Json *agent_option_describe(const AgentOption *option, const Cell *other)
 
 void agent_option_record(const AgentOption *option, const Suite *suite, Json *selection)
 {
-    /* So that all that asks whether a run is the whole suite has one place to look. */
-    if (!g_str_equal(option->agent->takes->source, "true"))
-        json_append_to(selection, "only", json_new_text(option->agent->takes->source));
+    /* In `only` too, since that is how the reports and `qualify` know a part of a suite. */
+    const char *takes = option->agent->takes->source;
+    if (!g_str_equal(takes, "true")) {
+        json_append_to(selection, "only", json_new_text(takes));
+        json_object_set_new(selection, "takes", json_new_text(takes));
+    }
     json_object_set_new(selection, "agent", json_new_text(option->agent->name));
     for (guint i = 0; i < suite->agents->len; i++)
         json_append_to(selection, "agents",

@@ -184,8 +184,12 @@ static bool find_agent(Selection *selection, GError **error)
 static bool load_suite(Selection *selection, const char *path, const char *site, GError **error)
 {
     g_autoptr(Suite) undiscovered = g_steal_pointer(&selection->suite);
-    SuiteSource source = { path, site, selection->session->data_dir, stacks_discover,
-                           selection->session, undiscovered || selection->like };
+    SuiteSource source = { path,
+                           site,
+                           selection->session->data_dir,
+                           stacks_discover,
+                           selection->session,
+                           undiscovered || selection->like };
     Suite *suite = selection->suite = suite_load(&source, error);
     selection->context = NULL;
     g_ptr_array_set_size(selection->only_conditions, 0);

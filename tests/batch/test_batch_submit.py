@@ -207,7 +207,10 @@ def test_an_agent_goes_by_what_the_nodes_have(cluster, project):
     """
     project.env["CUDA_VISIBLE_DEVICES"] = ""
     run = project.collect(submit(project, suite, "--agent", "nodes"))
-    assert ([cell["verdict"] for cell in run.cells], run.results["problems"]) == (["pass", "error"], [])
+    assert ([cell["verdict"] for cell in run.cells], run.results["problems"]) == (
+        ["pass", "error"],
+        [],
+    )
     merged = project.collect(project.start("report", "rankgrid-out", "--out", "all"), "all")
     assert merged.outcome(gpu="none") == ("not-run", None)
 

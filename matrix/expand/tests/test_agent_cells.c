@@ -49,12 +49,12 @@ static const struct {
     { "gpu.count > 0", "true", "!!!!" },
 };
 
-static char sign_of(const CiAgent *own, Cell *cell)
+static const char *sign_of(const CiAgent *own, Cell *cell)
 {
     bool taken = false;
     ck_assert(agent_takes(own, cell, &taken, NULL));
     g_autoptr(GPtrArray) others = agents_that_may_take(own, cell);
-    return taken ? (cell->doubt ? '!' : '+') : others->len > 0 ? 'o' : '-';
+    return taken ? (cell->doubt ? "!" : "+") : others->len > 0 ? "o" : "-";
 }
 
 START_TEST(test_who_takes_a_cell)
@@ -63,7 +63,7 @@ START_TEST(test_who_takes_a_cell)
     g_autoptr(GPtrArray) cells = cells_of(suite);
     g_autoptr(GString) signs = g_string_new(NULL);
     for (guint i = 0; i < cells->len; i++)
-        g_string_append_c(signs, sign_of(suite->agents->pdata[0], cells->pdata[i]));
+        g_string_append(signs, sign_of(suite->agents->pdata[0], cells->pdata[i]));
     ck_assert_str_eq(signs->str, shares[_i].signs);
 }
 END_TEST

@@ -137,7 +137,9 @@ void progress_draw(Progress *progress, double now, double seconds_left)
         g_string_append_printf(line, "; about %s left", left);
     else if (seconds_left >= 0)
         g_string_append_printf(line, "; about %d s left", (int)seconds_left + 1);
-    print_live(progress, line->str);
+    /* While the builds that name the tests run, there is nothing to count yet. */
+    if (progress->cells > 0)
+        print_live(progress, line->str);
     for (guint i = 0; i < MIN(progress->running->len, MOST_SHOWN); i++) {
         const Activity *activity = progress->running->pdata[i];
         g_string_printf(line, "  %4.0f s  %s", now - activity->since, activity->name);

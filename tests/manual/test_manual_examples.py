@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import textwrap
@@ -91,6 +92,21 @@ class Reader(Project):
         steps = zip(example.commands, statuses, strict=True)
         return [self.type(line, status, shown) for (line, shown), status in steps]
 
+    def follow_on_terminal(self, example, *statuses):
+        """As `follow`, for the output that only a terminal gets."""
+        for (line, shown), status in zip(example.commands, statuses, strict=True):
+            output = self.type(f"NO_COLOR=1 script -qec {shlex.quote(line)} ../typescript", status)
+            assert_shows(shown, output)
+        return output
+
+    def edit(self, name, diff):
+        """Makes the change that a `diff` block shows."""
+        lines = diff.text.splitlines(keepends=True)
+        old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+        text = (self.dir / name).read_text()
+        assert text.count(old) == 1, old
+        (self.dir / name).write_text(text.replace(old, new))
+
     def run_example(self, example, verdicts, *args, status=0):
         self.write("rankgrid.yaml", example.text)
         run = self.run(None, *args)
@@ -116,6 +132,40 @@ def reader(same_reader):
     shutil.copy(SOURCE_DIR / "docs/examples/halo.c", same_reader.dir)
     yield same_reader
     shutil.rmtree(same_reader.dir)
+
+
+TUTORIAL = [place for place in EXAMPLES if place.startswith("tutorial.md#")]
+
+
+@pytest.mark.full
+@runs(*TUTORIAL)
+def test_the_tutorial(reader, examples):
+    need_programs("cmake", "make", "gdb", "script")
+    shutil.rmtree(reader.dir)
+    shutil.copytree(SOURCE_DIR / "docs/examples/heat", reader.dir)
+    steps = iter(examples)
+    reader.follow_on_terminal(next(steps), 0, 1)
+
+    assert "received signal SIGSEGV" in reader.follow(next(steps), 1)[0]
+    reader.edit("heat.c", next(steps))
+    reader.follow(next(steps), 0)
+
+    reader.edit("heat.c", next(steps))
+    reader.type("rankgrid run -k checkpoint")
+    reader.follow(next(steps), 1)
+    reader.edit("heat.c", next(steps))
+    reader.follow(next(steps), 0)
+
+    reader.edit("rankgrid.yaml", next(steps))
+    reader.edit("rankgrid.yaml", next(steps))
+    reader.follow_on_terminal(next(steps), 1)
+
+    reader.write("rankgrid.yaml", (reader.dir / "rankgrid.yaml").read_text() + next(steps).text)
+    reader.follow_on_terminal(next(steps), 0)
+
+    (jenkins,) = steps
+    reader.follow(jenkins, 0, 0)
+    assert "shards: 2" in (reader.dir / "Jenkinsfile").read_text()
 
 
 @pytest.mark.full

@@ -3,7 +3,7 @@ install_data('completion/rankgrid.bash', rename: 'rankgrid',
 install_data('completion/_rankgrid', install_dir: get_option('datadir') / 'zsh' / 'site-functions')
 
 doc_dir = get_option('datadir') / 'doc' / 'rankgrid'
-install_data('../README.md', '../CHANGELOG.md', install_dir: doc_dir)
+install_data('../README.md', '../CHANGELOG.md', '../CONTRIBUTING.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../containers', install_dir: doc_dir)
 # The manual links to these.

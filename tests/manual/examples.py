@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from stacks import SOURCE_DIR
 
-PAGES = [SOURCE_DIR / "README.md", *sorted((SOURCE_DIR / "docs").glob("*.md"))]
+INDEX = SOURCE_DIR / "docs/README.md"
+PAGES = [
+    SOURCE_DIR / "README.md",
+    SOURCE_DIR / "CONTRIBUTING.md",
+    *sorted(INDEX.parent.glob("*.md")),
+]
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,17 @@ import shutil
 import subprocess
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import RANKGRID, Project, Run
 from manual.examples import EXAMPLES
-from stacks import BUILD_DIR, SOURCE_DIR, need_programs
+from stacks import BUILD_DIR, SOURCE_DIR, need, need_programs
 
 # test_schemas_manual.py still loads the suites among these.
 NOT_RUN = {
-    "README.md#rankgrid 1": "builds and tests this project; test_run_reference.py runs the suite",
-    "README.md#your-project 1": "needs a project; starting.md and test_run_loop.py run each line",
+    "README.md#install 1": "makes the bundle, as test_run_bundle.py does",
+    "README.md#install 2": "builds and tests this project; test_run_reference.py runs the suite",
     "development.md#building-and-testing 1": "builds, tests and installs this project",
     "applications.md#the-example-suites 1": "test_cases_applications.py runs that suite",
     "agents.md#a-pre-submit-matrix 1": "test_run_agents.py runs that suite",
@@ -138,13 +139,14 @@ TUTORIAL = [place for place in EXAMPLES if place.startswith("tutorial.md#")]
 
 
 @pytest.mark.full
-@runs(*TUTORIAL)
+@runs(*TUTORIAL, "README.md#rankgrid 1")
 def test_the_tutorial(reader, examples):
     need_programs("cmake", "make", "gdb", "script")
     shutil.rmtree(reader.dir)
     shutil.copytree(SOURCE_DIR / "docs/examples/heat", reader.dir)
-    steps = iter(examples)
-    reader.follow_on_terminal(next(steps), 0, 1)
+    *tutorial, readme = examples
+    steps = iter(tutorial)
+    assert_shows(readme.commands[-1][1], reader.follow_on_terminal(next(steps), 0, 1))
 
     assert "received signal SIGSEGV" in reader.follow(next(steps), 1)[0]
     reader.edit("heat.c", next(steps))
@@ -216,10 +218,20 @@ def test_the_readme(reader, examples):
     assert (reader.dir / "rankgrid-release/support-matrix.html").exists()
 
 
-@runs("running.md#the-console 1")
+@runs("developing.md#run-tests-while-you-develop 1")
 def test_the_end_of_the_console(reader, examples):
     reader.write("rankgrid.yaml", EXAMPLES["README.md#your-own-tests 1"].text)
     reader.follow(*examples, 1)
+
+
+@pytest.mark.full
+@runs("python.md#test-a-python-program 1", "python.md#test-a-python-program 2")
+def test_an_exception_on_one_rank(reader, examples):
+    need(Path("/usr/lib/python3/dist-packages/mpi4py").exists(), "python3-mpi4py")
+    program, session = examples
+    reader.write("app.py", program.text)
+    (reader.dir / "bin/python3").symlink_to("/usr/bin/python3")
+    reader.follow(session, 1)
 
 
 @runs("schemas.md#json-schemas 1")
@@ -332,7 +344,7 @@ def test_expected_files(reader, examples):
     assert [cell["verdict"] for cell in reader.read(status=1).cells] == ["pass", "fail"]
 
 
-@runs("import.md#existing-tests-import-and-discover 1")
+@runs("import.md#import 1")
 def test_import(reader, examples):
     need_programs("cmake", "ctest")
     reader.type("cmake -B build -DMPIEXEC_EXECUTABLE=mpiexec.mpich")
@@ -501,7 +513,7 @@ def test_bisect(reader, examples):
     reader.type(line, 0, re.sub("[0-9a-f]{12}", "...", shown))
 
 
-@runs("repro.md#reproducing-a-failure 1")
+@runs("repro.md#reproduce-a-failure 1")
 def test_repro(reader, examples):
     suite = """
         axes: {mpi: [mpich], ranks: [2], solver: {installed: {probe: {version: cat version}}}}

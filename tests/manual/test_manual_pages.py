@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import RANKGRID
-from manual.examples import EXAMPLES, PAGES, anchor, tokens_of
+from manual.examples import EXAMPLES, INDEX, PAGES, anchor, tokens_of
 from stacks import SOURCE_DIR
 
 
@@ -31,7 +31,7 @@ def inline(page, *kinds):
     ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(SOURCE_DIR)))
 def test_links_lead_somewhere_in_the_checkout_and_in_an_installation(page, installed):
     copy = installed.parent.parent / "share/doc/rankgrid" / page.relative_to(SOURCE_DIR)
     for part in inline(page, "link_open", "image"):
@@ -43,9 +43,9 @@ def test_links_lead_somewhere_in_the_checkout_and_in_an_installation(page, insta
             assert (copy.parent / path).exists(), link
 
 
-def test_the_readme_leads_to_every_page():
-    links = {part.attrGet("href") for part in inline(PAGES[0], "link_open")}
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= links
+def test_the_index_leads_to_every_page():
+    links = {part.attrGet("href") for part in inline(INDEX, "link_open")}
+    assert {page.name for page in INDEX.parent.glob("*.md") if page != INDEX} <= links
 
 
 def test_commands_and_options_exist():

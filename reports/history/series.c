@@ -88,15 +88,26 @@ static bool is_alike(const Sighting *one, const Sighting *other)
     return one->letter == other->letter && one->details == other->details;
 }
 
+static void end_stretch(CellSeries *cell)
+{
+    if (cell->stretch.run)
+        *LIST_ADD(cell->sightings) = cell->stretch;
+    cell->stretch.run = NULL;
+}
+
+/* Most lines only lengthen a stretch, and so need not touch the list, which is not in the cache. */
 static void keep(CellSeries *cell, const Sighting *seen, bool executed)
 {
-    size_t count = cell->sightings.len;
-    if (!executed && count >= STRIP_RUNS)
+    if (!executed && cell->sightings.len >= STRIP_RUNS)
         return;
-    Sighting *last =
-        count >= 2 && seen->age > RECENT_RUNS ? &cell->sightings.items[count - 1] : NULL;
-    if (last && is_steady(seen) && is_alike(seen, last) && is_alike(seen, last - 1))
-        *last = *seen;
+    if (cell->stretch.run && is_alike(seen, &cell->stretch)) {
+        cell->stretch = *seen;
+        return;
+    }
+    end_stretch(cell);
+    if (seen->age > RECENT_RUNS && is_steady(seen) &&
+        is_alike(seen, &cell->sightings.items[cell->sightings.len - 1]))
+        cell->stretch = *seen;
     else
         *LIST_ADD(cell->sightings) = *seen;
 }
@@ -224,6 +235,8 @@ bool series_read(Series *series, const char *dir, guint most, bool with_timings,
                       dir, (const char *)names->pdata[i], HISTORY_FORMAT);
         }
     }
+    for (guint i = 0; i < series->cells->len; i++)
+        end_stretch(series->cells->pdata[i]);
     apply_discoveries(series);
     return names != NULL;
 }

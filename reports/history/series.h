@@ -15,6 +15,7 @@ typedef struct {
     Sightings sightings;  /* the newest first */
     guint runs;           /* that executed it */
     double counted_at;    /* the `first_at` of the oldest of those */
+    Sighting stretch;     /* while reading: the oldest so far of a stretch of like runs */
     LIST_OF(Timed) timed; /* of the recent runs, the newest first, if they are asked for */
 } CellSeries;
 

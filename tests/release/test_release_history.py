@@ -6,11 +6,12 @@ import shutil
 import signal
 import subprocess
 
+import jsonschema
 import pytest
 from harness import Project, Run, wait_until
 from manual.examples import EXAMPLES
 from manual.test_manual_examples import assert_shows
-from stacks import BUILD_DIR, need_programs
+from stacks import BUILD_DIR, SOURCE_DIR, need_programs
 
 SUITE = """
     name: md
@@ -136,6 +137,8 @@ def test_the_folder_keeps_what_was_said(nights):
     assert past["commits"] == [commit[:12] for commit in [*commits, commits[-1]]]
     copy = checkout.collect(checkout.start("report", "rankgrid-out", "--out", "copy"), "copy")
     assert copy.cell("unit")["past"] == past
+    schema = json.loads((SOURCE_DIR / "schemas/results.schema.json").read_text())
+    jsonschema.validate(copy.results, schema)
 
 
 def test_the_command_tells_the_same(nights):

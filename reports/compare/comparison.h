@@ -1,4 +1,4 @@
-/* What changed between two runs, as the JSON that docs/release.md describes. */
+/* What changed between two runs, as the JSON that docs/release-reference.md describes. */
 #pragma once
 
 #include "reports/compare/slowdown.h"

@@ -1,5 +1,5 @@
-/* Decides which of many timings have changed between two runs. Pure. docs/release.md gives the
- * method. */
+/* Decides which of many timings have changed between two runs. Pure. docs/release-reference.md
+ * gives the method. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,5 @@
-/* From what became of a cell in each run to what is said of it. Pure. docs/history.md has the
- * rules. */
+/* From what became of a cell in each run to what is said of it. Pure. docs/history-reference.md has
+ * the rules. */
 #pragma once
 
 #include "results/cell_result.h"

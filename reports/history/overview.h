@@ -1,4 +1,5 @@
-/* What `rankgrid history` says of a whole folder, as the JSON that docs/history.md describes. */
+/* What `rankgrid history` says of a whole folder, as the JSON that docs/history-reference.md
+ * describes. */
 #pragma once
 
 #include "reports/compare/slowdown.h"

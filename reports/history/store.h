@@ -1,6 +1,6 @@
 /* The files of a history folder. Each is written whole under a name of its own and never added to,
  * so jobs need no lock, and two copies of a folder can be unpacked over each other.
- * docs/history.md describes them. */
+ * docs/history-reference.md describes them. */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* A release policy, as read and checked. docs/release.md describes the file. */
+/* A release policy, as read and checked. docs/release-reference.md describes the file. */
 #pragma once
 
 #include "matrix/suite/suite.h"

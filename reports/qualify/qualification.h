@@ -1,4 +1,4 @@
-/* The release decision, as the JSON that docs/release.md describes. */
+/* The release decision, as the JSON that docs/release-reference.md describes. */
 #pragma once
 
 #include "reports/qualify/policy.h"

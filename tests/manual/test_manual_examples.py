@@ -32,7 +32,7 @@ NOT_RUN = {
     "history.md#the-whole-history 1": "needs five nights; test_release_history.py runs it",
     "hosts.md#several-hosts 1": "would log in to the hosts that it names",
     "slurm.md#the-site-file 1": "needs a site's cluster",
-    "slurm.md#from-a-login-node 1": "needs a site's cluster",
+    "slurm.md#running-under-slurm 1": "needs a site's cluster",
     "vendors.md#intel-mpi-and-mvapich 1": "needs a site's modules; see test_vendor_stacks.py",
     "results.md#curves 1": "is no input; test_schemas_manual.py validates it",
 }
@@ -526,8 +526,12 @@ def test_repro(reader, examples):
     reader.follow(*examples, 1)
 
 
-@runs("release.md#timings-comparison-and-release-qualification 1")
-def test_a_slowdown_is_found(reader, examples):
+@runs(
+    "timings.md#catching-a-slowdown 1",
+    "release.md#deciding-on-a-release 1",
+    "release.md#deciding-on-a-release 2",
+)
+def test_a_slowdown_is_found_and_a_release_refused(reader, examples):
     # The program reports its own time, which doubles once the second release's folder exists.
     reader.suite("""
         cases:
@@ -535,14 +539,16 @@ def test_a_slowdown_is_found(reader, examples):
             cwd: .
             command: [sh, -c, 'test -d v2 && us=20; echo @rankgrid metric step $${us:-10} us']
     """)
-    reader.write("release.yaml", "rankgrid_policy: 1\n")
-    for agent in ("agent-a", "agent-b"):
+    slowdown, policy, decision = examples
+    reader.write("release.yaml", policy.text)
+    for agent in ("volta", "plain"):
         reader.run(None, "--label", f"agent={agent}", out=agent)
-    reader.follow(*examples, 0, 1, 1, 0)
+    reader.follow(slowdown, 0, 1, 1)
+    reader.follow(decision, 1)
     assert reader.read("v2", 1).outcome() == ("fail", "metric")
 
 
-@runs("release.md#timings 1")
+@runs("timings.md#a-fixed-bound 1")
 def test_bounds_that_depend_on_the_cell(reader, examples):
     run = reader.run(
         "axes: {transport: [shm, tcp], system: {water: {facts: {energy: -4351.54}}}}\n"
@@ -553,7 +559,7 @@ def test_bounds_that_depend_on_the_cell(reader, examples):
     assert run.outcome(transport="tcp") == ("pass", None)
 
 
-@runs("release.md#qualify 2")
+@runs("release.md#a-fuller-policy 1")
 def test_a_policy_asks_for_what_did_not_run(reader, examples):
     reader.write("release.yaml", examples[0].text)
     suite = """

@@ -3,8 +3,8 @@
 
 #include "results/results.h"
 
-/* {"gates", "unused_known"}, which docs/explain.md describes. NULL without --audit-gates. The
- * caller owns it. */
+/* {"gates", "unused_known"}, which docs/search-reference.md describes. NULL without --audit-gates.
+ * The caller owns it. */
 Json *audit_describe(const Results *results);
 
 void audit_append_text(const Json *audit, GString *text);

@@ -1,4 +1,4 @@
-/* Explanations as JSON, which docs/explain.md describes, and as text. The caller owns them. */
+/* Explanations as JSON (see docs/search-reference.md) and as text. The caller owns them. */
 #pragma once
 
 #include "reports/explain/search.h"

@@ -6,13 +6,14 @@ import shlex
 import shutil
 import subprocess
 import textwrap
+import uuid
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import RANKGRID, Project, Run
 from manual.examples import EXAMPLES
-from stacks import BUILD_DIR, SOURCE_DIR, need, need_programs
+from stacks import BUILD_DIR, SOURCE_DIR, STACKS_DIR, conda_stack, need, need_programs
 
 # test_schemas_manual.py still loads the suites among these.
 NOT_RUN = {
@@ -23,10 +24,10 @@ NOT_RUN = {
     "agents.md#a-pre-submit-matrix 1": "test_run_agents.py runs that suite",
     "devices.md#checking-a-real-gpu 1": "needs a GPU; test_run_bundle.py runs it without one",
     "install.md#the-bundle 1": "builds this project; `./dev bundle --check` runs the archive",
-    "environments.md#a-real-matrix 1": "test_real_matrix.py runs that suite",
-    "environments.md#environments 1": "needs a site's modules, Intel MPI and Spack",
-    "containers.md#containers 1": "needs a site's images",
-    "containers.md#containers 2": "needs a site's images",
+    "environments-reference.md#a-real-matrix 1": "test_real_matrix.py runs that suite",
+    "containers.md#running-tests-in-containers 1": "needs an image; see tests/containers/",
+    "containers.md#running-tests-in-containers 2": "needs an image; see tests/containers/",
+    "containers.md#name-the-image 1": "needs a site's images",
     "containers.md#recipes 1": "needs a registry",
     "history.md#history 1": "needs five nights; test_release_history.py runs it",
     "history.md#the-whole-history 1": "needs five nights; test_release_history.py runs it",
@@ -40,8 +41,6 @@ RUN = set()
 
 # What differs from one run or machine to the next.
 UNSTEADY = re.compile(r"[\d.]+ (s|MiB)\b|(thread|pid) \d+|(held by|on) \w+(?=:| \()|CPUs [\d,-]+")
-# MPICH 4.0 now and then hangs in MPI_Finalize over TCP.
-SOUND_STACKS = ("--only", 'not (mpi == "mpich" and transport == "tcp")')
 PLAIN_SUITE = """
     axes: {mesh: [coarse, fine], precision: [single, double], order: [1, 2]}
     cases: {solve: {command: "solver ${mesh}"}}
@@ -93,6 +92,13 @@ class Reader(Project):
         steps = zip(example.commands, statuses, strict=True)
         return [self.type(line, status, shown) for (line, shown), status in steps]
 
+    def follow_in_any_order(self, example, status):
+        """For one command that runs several cells, which end in no fixed order."""
+        ((line, shown),) = example.commands
+        output = self.type(line, status)
+        for shown_line in shown.splitlines():
+            assert_shows(shown_line, output)
+
     def follow_on_terminal(self, example, *statuses):
         """As `follow`, for the output that only a terminal gets."""
         for (line, shown), status in zip(example.commands, statuses, strict=True):
@@ -107,6 +113,11 @@ class Reader(Project):
         text = (self.dir / name).read_text()
         assert text.count(old) == 1, old
         (self.dir / name).write_text(text.replace(old, new))
+
+    def forget_builds_of(self, name):
+        """Changes a C file, so that the next run says `built` whatever the cache holds."""
+        with open(self.dir / name, "a") as source:
+            source.write(f"/* {uuid.uuid4()} */\n")
 
     def run_example(self, example, verdicts, *args, status=0):
         self.write("rankgrid.yaml", example.text)
@@ -241,7 +252,7 @@ def test_the_smallest_suite(reader, examples):
 
 
 @pytest.mark.full
-@runs("suite.md#incremental-builds 1")
+@runs("builds.md#incremental-builds 1")
 def test_an_incremental_build(reader, examples):
     reader.write("app.c", "#include <mpi.h>\nint main() { MPI_Init(0, 0); return MPI_Finalize(); }")
     reader.run_example(*examples, {"pass": 2})
@@ -261,11 +272,43 @@ def test_input_limits_and_collected_files(reader, examples):
     assert [log.read_text() for log in run.out.glob("cells/*/collected/*")] == ["steps 3\n"] * 2
 
 
-@runs("suite.md#the-suite 1")
-def test_axes_a_build_a_metric_and_a_gate(reader, examples):
-    run = reader.run_example(*examples, {"pass": 8, "skip": 8}, *SOUND_STACKS)
-    assert {cell["gate"]["name"] for cell in run.select(solver="old")} == {"solver-minimum"}
-    assert {cell["metrics"]["energy"] for cell in run.select(solver="new")} == {-4351.54}
+@runs(
+    *(f"writing-a-suite.md#writing-a-suite {number}" for number in (1, 2)),
+    *(f"writing-a-suite.md#add-axes-and-leave-cells-out {number}" for number in (1, 2)),
+)
+def test_writing_a_suite(reader, examples):
+    first_run, suite, with_more_axes, listing = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.forget_builds_of("app.c")
+    reader.follow_in_any_order(first_run, 0)
+    assert {cell["metrics"]["energy"] for cell in reader.read().cells} == {-4351.54}
+    reader.write("rankgrid.yaml", with_more_axes.text)
+    reader.follow(listing, 0)
+
+
+@runs(
+    "gates.md#handling-bugs-that-you-cannot-fix-gates-and-known-failures 1",
+    "gates.md#write-a-gate 1",
+    "gates.md#check-that-your-gates-are-still-right 1",
+)
+def test_a_gate_and_its_audit(reader, examples):
+    run, suite, audit = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.follow(run, 0)
+    reader.follow(audit, 0)
+
+
+@pytest.mark.full
+@runs(*(f"environments.md#testing-with-modules-spack-or-conda {number}" for number in (1, 2)))
+def test_stacks_from_environments(reader, examples):
+    need_programs("modulecmd")
+    for stack in ("openmpi-5", "mpich-5.0.2"):
+        conda_stack(stack)
+    run, suite = examples
+    (reader.dir / "envs").symlink_to(STACKS_DIR)
+    reader.write("rankgrid.yaml", suite.text)
+    reader.forget_builds_of("app.c")
+    reader.follow_in_any_order(run, 0)
 
 
 @runs("suite.md#leaving-cells-out 1")
@@ -275,13 +318,13 @@ def test_configs(reader, examples):
     assert crossed == {("quick", "openmpi"), ("quick", "mpich"), ("large", "mpich")}
 
 
-@runs("suite.md#mpi-stacks 1")
+@runs("mpi-stacks.md#describing-a-stack 1")
 def test_a_vendors_launcher(reader, examples):
     run = reader.run_example(*examples, {"pass": 2})
     assert {run.output(cell, "rank 1") for cell in run.cells} == {"rank 1\n"}
 
 
-@runs("suite.md#without-mpi 1")
+@runs("mpi-stacks.md#without-mpi 1")
 def test_a_suite_with_and_without_mpi(reader, examples):
     reader.run_example(examples[0], {"pass": 5})
 
@@ -293,9 +336,12 @@ def test_an_axis_of_mpi_checks(reader, examples):
     assert levels == {None: 2, "strict": 2, "off": 2}
 
 
-@runs("suite.md#known-failures 1")
+@runs(*(f"gates.md#declare-a-known-failure {number}" for number in (1, 2)))
 def test_a_known_failure(reader, examples):
-    run = reader.run_example(*examples, {"pass": 3, "xfail": 1})
+    suite, shown = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.follow(shown, 0)
+    run = reader.read()
     assert run.outcome(mpi="mpich", ranks=1) == ("xfail", "exit")
 
 
@@ -335,9 +381,13 @@ def test_comparing_cells(reader, examples):
     assert others["pressure"]["cell"] == "melt:mpi=openmpi,ranks=1"
 
 
-@runs(*(f"expected-files.md#expected-files {number}" for number in (1, 2, 3)))
+@runs(
+    "expected-files.md#checking-output-against-a-stored-file 1",
+    "expected-files.md#name-the-files 1",
+    "expected-files.md#store-the-expected-output 1",
+)
 def test_expected_files(reader, examples):
-    suite, first, later = examples
+    later, suite, first = examples
     reader.write("rankgrid.yaml", suite.text)
     reader.follow(first, 1, 0)
     reader.follow(later, 1)
@@ -471,10 +521,12 @@ def test_reports(reader, examples):
 
 
 @runs(
-    "cover.md#covering-arrays 1", "cover.md#covering-arrays 2", "explain.md#explaining-failures 1"
+    "cover.md#testing-a-large-matrix-in-few-cells 1",
+    "cover.md#choose-how-much-to-cover 1",
+    "explain.md#finding-out-when-a-test-fails 1",
 )
 def test_cover_and_explain(reader, examples):
-    covers, last_line, explanation = examples
+    pairs, triples, explanation = examples
     reader.suite("""
         axes:
           solver:
@@ -488,13 +540,12 @@ def test_cover_and_explain(reader, examples):
         cases:
           solve: {command: [sh, -c, 'case ${solver}:${ranks} in v[56]:[24]) exit 3; esac']}
     """)
-    pairs, triples = reader.follow(covers, 1, 1)
-    assert_shows(last_line.text, pairs)
-    assert_shows("cover 3: ... executed (100%), ...", triples)
+    reader.follow(pairs, 1)
+    assert_shows("cover 3: ... executed (100%), ...", reader.follow(triples, 0, 1)[1])
     reader.follow(explanation, 1, 0)
 
 
-@runs("bisect.md#finding-the-commit 1")
+@runs("bisect.md#finding-the-commit-that-broke-a-test 1")
 def test_bisect(reader, examples):
     reader.suite("cases: {sum: {command: 'sh ${suite.dir}/sum.sh'}}")
     git = "git -c user.name=A -c user.email=a@example.org"

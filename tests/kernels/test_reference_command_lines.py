@@ -11,14 +11,16 @@ from stacks import SOURCE_DIR
 pytestmark = pytest.mark.full
 
 
-@pytest.mark.parametrize("program", ["nonbonded", "collectives", "placement"])
-def test_the_manual_has_every_option_of_the_help(program):
-    outcome = launch(f"{program} --help")
-    assert outcome.status == 0
-    options = re.findall(r"^  (--\S+)", outcome.stdout, re.MULTILINE)
-    assert "--device" in options
+def test_the_help_has_every_option_that_the_manual_names():
+    options = {"--help"}
+    for program in ("nonbonded", "collectives", "placement"):
+        outcome = launch(f"{program} --help")
+        assert outcome.status == 0 and "  --device " in outcome.stdout
+        options |= set(re.findall(r"^  (--\S+)", outcome.stdout, re.MULTILINE))
     manual = (SOURCE_DIR / "docs" / "reference-programs.md").read_text()
-    assert [option for option in options if f"`{option}" not in manual] == []
+    # These are valgrind's and the benchmark's.
+    others = {"--suppressions", "--rounds", "--gromacs"}
+    assert set(re.findall(r"--[a-z][a-z-]*", manual)) - options == others
 
 
 @pytest.mark.parametrize(

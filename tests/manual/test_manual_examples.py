@@ -141,7 +141,8 @@ def same_reader(tmp_path_factory):
 @pytest.fixture
 def reader(same_reader):
     shutil.copytree(SOURCE_DIR / "tests/manual/files", same_reader.dir)
-    shutil.copy(SOURCE_DIR / "docs/examples/halo.c", same_reader.dir)
+    for program in (SOURCE_DIR / "docs/examples").glob("*.c"):
+        shutil.copy(program, same_reader.dir)
     yield same_reader
     shutil.rmtree(same_reader.dir)
 
@@ -411,10 +412,29 @@ def test_discover(reader, examples):
 
 
 @pytest.mark.full
-@runs("devices.md#devices 1")
+@runs("crashes.md#a-crash 1", "crashes.md#a-hang 1", "crashes.md#a-sanitizers-report 1")
+def test_a_crash_a_hang_and_a_sanitizer(reader, examples):
+    for example in examples:
+        reader.follow(example, 0, 1)
+
+
+@pytest.mark.full
+@runs(
+    "deadlocks.md#find-a-deadlock-or-a-wrong-mpi-call 1",
+    "deadlocks.md#wrong-calls-in-a-run-that-passes 1",
+)
+def test_a_wrong_tag_and_a_wrong_operator(reader, examples):
+    reader.follow(examples[0], 0, 1)
+    reader.follow(examples[1], 1)
+
+
+@pytest.mark.full
+@runs("gpus.md#test-on-gpus 1", "gpus.md#test-on-gpus 2")
 def test_devices(reader, examples):
-    run = reader.run_example(*examples, {"pass": 12}, "--only", 'opencl == "pocl"')
-    assert run.output(run.cells[0]) == "rank 0 of 1: --device 0\n"
+    suite, session = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.follow(session, 0)
+    assert {cell["proofs"]["device"] for cell in reader.read().select(gpu="shared")} == {"proven"}
 
 
 @runs("devices.md#declared-devices 1")
@@ -423,7 +443,7 @@ def test_declared_devices(reader, examples):
     assert len(reader.run(examples[0].text + rest).cell()["gpu"]["devices"]) == 2
 
 
-@runs("devices.md#other-programs 1")
+@runs("gpus.md#share-the-machine 1")
 def test_a_lease_is_waited_for(reader, examples):
     ((line, shown),) = examples[0].commands
     with reader.start("lease", "--device", "0", "--", "./train", stdin=subprocess.PIPE) as holder:
@@ -435,11 +455,15 @@ def test_a_lease_is_waited_for(reader, examples):
     assert_shows(shown, waiting)
 
 
-@runs("placement.md#placement 1")
+@runs("placement.md#bind-ranks-to-cores 1", "placement.md#bind-ranks-to-cores 2")
 def test_placements(reader, examples):
-    reader.write("rankgrid.yaml", examples[0].text)
-    run = reader.run()
-    assert run.status == 0
+    suite, session = examples
+    reader.write("rankgrid.yaml", suite.text)
+    ((line, shown),) = session.commands
+    output = reader.type(line)
+    run = reader.read()
+    if int(run.cells[0]["facts"]["host.cores"]) == 2:
+        assert_shows(shown, output)
     # Ranks cannot be bound to more cores than there are.
     for cell in run.cells:
         wanted = int(cell["axes"]["ranks"]) * (2 if cell["axes"]["placement"] == "spread" else 1)
@@ -447,11 +471,11 @@ def test_placements(reader, examples):
         assert cell["verdict"] == ("pass" if fits else "skip")
 
 
-@runs("placement.md#dry-runs 1")
+@runs("placement.md#dry-runs 1", "placement.md#dry-runs 2")
 def test_a_dry_run(reader, examples):
-    run = reader.run_example(*examples, {"error": 2}, status=1)
-    for cell in run.cells:
-        assert "spread unevenly: 8 on a, 0 on b" in cell["message"]
+    suite, session = examples
+    reader.write("rankgrid.yaml", suite.text)
+    reader.follow(session, 1)
 
 
 @runs("protocol.md#the-test-protocol 1")

@@ -3,6 +3,8 @@
  * versions. */
 #pragma once
 
+#include <features.h>
+
 #if defined(__x86_64__)
 #define FIRST_GLIBC "GLIBC_2.2.5"
 #else
@@ -14,5 +16,8 @@ FIRST_VERSION(dlclose);
 FIRST_VERSION(dlerror);
 FIRST_VERSION(dlopen);
 FIRST_VERSION(dlvsym);
+/* An older glibc has these in libpthread, which is not linked, so they get no version there. */
+#if __GLIBC_PREREQ(2, 34)
 FIRST_VERSION(pthread_key_create);
 FIRST_VERSION(pthread_setspecific);
+#endif

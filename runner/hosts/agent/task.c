@@ -3,6 +3,8 @@
 #include "helpers/observer/protocol.h"
 #include "runner/hosts/agent/server.h"
 
+#include <unistd.h>
+
 static void send_output(const AgentCommand *command, int fd, const char *bytes, size_t length)
 {
     Json *json = json_pack("{ss si si}", "is", "output", "wrapper", command->wrapper, "fd", fd);

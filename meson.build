@@ -1,6 +1,6 @@
 project('rankgrid', 'c',
   version: '0.1.0',
-  meson_version: '>=0.61',
+  meson_version: '>=0.58', # RHEL 8's
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')

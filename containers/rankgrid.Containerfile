@@ -11,7 +11,7 @@ RUN . /tmp/packages.sh \
     && rm -rf /var/lib/apt/lists/* /tmp/packages.sh
 
 RUN --mount=type=bind,target=/source \
-    meson setup /tmp/build /source -Dtests=disabled -Dcuda=disabled \
+    meson setup /tmp/build /source -Dtests=disabled -Dnvcc=disabled \
     && meson install --quiet -C /tmp/build \
     && rm -rf /tmp/build
 

@@ -42,9 +42,9 @@ if kernels_mpi.found()
     device_dependencies += opencl
   endif
   # nvcc is not added as a language, which would put its options before clang-tidy.
-  nvcc = find_program('nvcc', required: get_option('cuda'))
+  nvcc = find_program('nvcc', required: get_option('nvcc'))
   cudart = dependency('cuda', modules: 'cudart_static', include_type: 'system',
-                      required: nvcc.found() ? get_option('cuda') : false)
+                      required: nvcc.found() ? get_option('nvcc') : false)
   if nvcc.found() and cudart.found()
     device_sources += 'device/cuda.c'
     foreach name : ['cuda_faults', 'cuda_kernels']

@@ -1,6 +1,7 @@
-"""man_pages.py RANKGRID FOLDER: writes the man pages from the executable's own --help."""
+"""man_pages.py RANKGRID FOLDER: writes the man pages from the executable's own --help.
 
-from __future__ import annotations
+It keeps to Python 3.6, which is RHEL 8's.
+"""
 
 import os
 import re
@@ -23,11 +24,11 @@ def escape(text: str) -> str:
     return "\\&" + text if text.startswith(".") else text
 
 
-def entries(pairs: dict[str, str]) -> str:
+def entries(pairs: "dict[str, str]") -> str:
     return "\n".join(f".TP\n\\fB{escape(term)}\\fR\n{escape(text)}" for term, text in pairs.items())
 
 
-def table_in(text: str, start: str) -> dict[str, str]:
+def table_in(text: str, start: str) -> "dict[str, str]":
     return dict(re.findall(rf"^  ({start}.*?)  +(\S.*)$", text, re.MULTILINE))
 
 
@@ -37,11 +38,10 @@ class Manual:
         self.version = self.ask("--version").strip()
 
     def ask(self, *words: str) -> str:
-        return subprocess.check_output(
-            [self.executable, *words], env={**os.environ, "LC_ALL": "C"}, text=True
-        )
+        env = {**os.environ, "LC_ALL": "C"}
+        return subprocess.check_output([self.executable, *words], env=env).decode()
 
-    def write(self, name: str, summary: str, sections: dict[str, str]) -> None:
+    def write(self, name: str, summary: str, sections: "dict[str, str]") -> None:
         head = f'.TH {escape(name.upper())} 1 "" "{self.version}"\n'
         sections = {"NAME": f"{escape(name)} \\- {escape(summary)}", **sections}
         body = "".join(f".SH {title}\n{text}\n" for title, text in sections.items())

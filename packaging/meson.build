@@ -7,9 +7,11 @@ install_data('../README.md', '../CHANGELOG.md', '../CONTRIBUTING.md', install_di
 install_subdir('../docs', install_dir: doc_dir)
 install_subdir('../containers', install_dir: doc_dir)
 # The manual links to these.
-foreach folder : ['cases', 'schemas']
-  install_symlink(folder, pointing_to: '../../rankgrid' / folder, install_dir: doc_dir)
-endforeach
+if meson.version().version_compare('>=0.61')
+  foreach folder : ['cases', 'schemas']
+    install_symlink(folder, pointing_to: '../../rankgrid' / folder, install_dir: doc_dir)
+  endforeach
+endif
 
 product = [rankgrid, layers] + helpers
 if meson.can_run_host_binaries()

@@ -17,7 +17,10 @@ test_programs = files(
   'programs/assertions.c', 'programs/crashes.c', 'programs/leaves_memory.c', 'programs/memory_errors.c',
   'programs/gpu_steps.c',
   'programs/no_tracing.c', 'programs/overflows.c', 'programs/stand_in_cuda.c', 'programs/waits.c')
-test_mpi = dependency('ompi-c', 'mpich', required: false, include_type: 'system')
+test_mpi = dependency('ompi-c', required: false, include_type: 'system')
+if not test_mpi.found()
+  test_mpi = dependency('mpich', required: false, include_type: 'system')
+endif
 if test_mpi.found()
   test_programs += files('cases/programs/deeds.c', 'checks/calls.c', 'checks/profiler.c',
                          'programs/checked_ring.c', 'programs/gpu_aware_mpi.c',
@@ -92,7 +95,8 @@ foreach file : [
   'release/test_release_qualify', 'release/test_release_thresholds',
   'release/test_release_timings', 'release/test_release_untrusted',
   'schemas/test_schemas_input', 'schemas/test_schemas_manual', 'schemas/test_schemas_results',
-  'shipping/test_shipping_help', 'shipping/test_shipping_packages', 'test_run_bad_input',
+  'shipping/test_shipping_help', 'shipping/test_shipping_packages',
+  'shipping/test_shipping_recipes', 'test_run_bad_input',
   'test_run_binding', 'test_run_builds', 'test_run_bundle', 'test_run_check_levels',
   'test_run_clean_up', 'test_run_incremental', 'cases/test_cases_process',
   'start/test_start_exec', 'start/test_start_init',
@@ -111,5 +115,5 @@ foreach file : [
 endforeach
 
 # One run for all, so that the programs are built once for each MPI.
-test('kernels-programs', python, args: pytest_args + meson.current_source_dir() / 'kernels',
+test('kernels-programs', python, args: [pytest_args, meson.current_source_dir() / 'kernels'],
      env: pytest_env, protocol: 'tap', timeout: 1500, is_parallel: false)

@@ -7,7 +7,7 @@ shift 2
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 [ -f "$build/build.ninja" ] ||
     CC=clang meson setup "$build" "$root" -Dfuzzing=true -Db_sanitize=address,undefined \
-        -Db_lundef=false -Dbuildtype=debug -Doptimization=1 -Dcuda=disabled \
+        -Db_lundef=false -Dbuildtype=debug -Doptimization=1 -Dnvcc=disabled \
         -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=undefined' >/dev/null
 ninja -C "$build" --quiet fuzzers
 # shellcheck disable=SC2046 # names hold no blanks

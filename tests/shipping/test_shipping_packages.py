@@ -43,8 +43,9 @@ def test_the_source_archive_of_a_clone(user, tmp_path):
         subprocess.run(words, cwd=tmp_path / cwd, check=True)
 
     run("git", "-c", "safe.directory=*", "clone", "--quiet", SOURCE_DIR.as_uri(), "clone", cwd=".")
-    quickly = ("-Dbuildtype=plain", "-Dtests=disabled", "-Dcuda=disabled")
-    run("meson", "setup", "build", *quickly, cwd="clone")
+    quickly = ("-Dbuildtype=plain", "-Dtests=disabled", "-Dnvcc=disabled")
+    # Meson warns of what is newer than the oldest Meson that the project names.
+    run("meson", "setup", "build", *quickly, "--fatal-meson-warnings", cwd="clone")
     run("meson", "dist", "-C", "build", "--no-tests", "--formats", "gztar", cwd="clone")
     (archive,) = (tmp_path / "clone/build/meson-dist").glob("*.tar.gz")
     tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=tmp_path / "clone", text=True)

@@ -25,6 +25,7 @@ lmod           lmod=8.7
 apptainer      apptainer=1.4
 glibc-2.28     sysroot_linux-64=2.28
 ci-validators  actionlint=1.7 check-jsonschema=0.35
+rattler-build  rattler-build=0.63
 '
 
 root=${RANKGRID_STACKS:-$HOME/.cache/rankgrid-stacks}

@@ -3,7 +3,6 @@
 
 import argparse
 import random
-import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +14,11 @@ from measuring import Bench, Cost, Row
 RING = Path(__file__).resolve().parent / "ring.c"
 TRUE = "/bin/true"
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+# What a user would type for that transport.
+OVER_SHARED_MEMORY = {
+    "openmpi": "mpirun.openmpi --mca pml ob1 --mca btl self,vader",
+    "mpich": "mpiexec.mpich",
+}
 
 
 def write_trivial_suite(bench: Bench, *sizes: int) -> None:
@@ -70,21 +74,18 @@ def per_cell(bench: Bench, count: int, status: int) -> Cost:
 
 def passing(bench: Bench) -> Iterator[Row]:
     count = 20
-    for stack in ("openmpi", "mpich"):
+    for stack, launcher in OVER_SHARED_MEMORY.items():
         write_mpi_suite(bench, stack, count)
-        bench.rankgrid("run")
-        cell = bench.cells()[0]
-        settings = {k: v for k, v in cell["env"].items() if not k.startswith("RANKGRID_")}
-        launch = partial(bench.run, *shlex.split(cell["command"]), env=settings)
+        launch = partial(bench.run, *launcher.split(), "-n", "2", "./ring", env=AS_ROOT)
         ours, bare = bench.medians(
             partial(per_cell, bench, count, 0), partial(mean_of, count, launch), more=5
         )
         yield Row(
-            f"a passing 2-rank cell on {stack}, evidence and proofs on",
+            f"a passing 2-rank cell on {stack}, with evidence, proofs and MPI checks",
             f"{ours * 1000:.0f} ms, {ours / bare:.3f} times",
-            f"the bare launcher with the same flags {bare * 1000:.0f} ms",
-            "1.05 times",
-            ours <= 1.05 * bare,
+            f"`{launcher}` {bare * 1000:.0f} ms",
+            "0.9 times",
+            ours <= 0.9 * bare,
         )
 
 

@@ -43,6 +43,11 @@ char *path_below(const char *base, const char *path)
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(base, path, NULL);
 }
 
+char *path_as_operand(const char *path)
+{
+    return g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
+}
+
 static size_t existing_length(const char *path)
 {
     g_autofree char *head = g_strdup(path);

@@ -18,6 +18,9 @@ bool path_write_new(const char *path, const char *text, GError **error);
 /* `path`, or where it is relative, its place below `base`. The caller frees it. */
 char *path_below(const char *base, const char *path);
 
+/* For a command line, on which it must not look like an option. The caller frees it. */
+char *path_as_operand(const char *path);
+
 /* The path itself if it exists, or else its matches as a glob, in order. Its leading folders are
  * taken as they are spelt as far as they exist. The caller frees the list. */
 char **path_matches(const char *path);

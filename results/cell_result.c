@@ -2,6 +2,7 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "results/rank_set.h"
 
 enum { MOST_MESSAGE_BYTES = 4000 };
 
@@ -75,10 +76,7 @@ void proofs_set(Proofs *proofs, const char *name, ProofStatus status, const char
 
 bool cell_result_blames(const CellResult *result, int rank)
 {
-    FOR_EACH (culprit, result->culprits)
-        if (*culprit == rank)
-            return true;
-    return false;
+    return ranks_have(&result->culprits, rank);
 }
 
 RankResult *ranks_find(const RankResults *ranks, int rank)

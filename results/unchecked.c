@@ -100,19 +100,19 @@ typedef struct {
     Reason reasons[MOST_REASONS];
     guint count;
     guint others; /* cells with a reason for which there was no room */
-} Census;
+} ReasonCounts;
 
 /* Returns false if there is no room for the reason. */
-static bool count_reason(Census *census, const char *line, const Entry *entry)
+static bool count_reason(ReasonCounts *counts, const char *line, const Entry *entry)
 {
     guint i = 0;
-    while (i < census->count && !g_str_equal(census->reasons[i].line, line))
+    while (i < counts->count && !g_str_equal(counts->reasons[i].line, line))
         i++;
     if (i == MOST_REASONS)
         return false;
-    if (i == census->count)
-        census->reasons[census->count++] = (Reason){ g_strdup(line), entry };
-    census->reasons[i].cells++;
+    if (i == counts->count)
+        counts->reasons[counts->count++] = (Reason){ g_strdup(line), entry };
+    counts->reasons[i].cells++;
     return true;
 }
 
@@ -164,7 +164,7 @@ static void add_outdated(const Results *results, guint first, guint end, GPtrArr
 
 GPtrArray *unchecked_summarise(const Results *results, guint first, guint end)
 {
-    Census census = { 0 };
+    ReasonCounts counts = { 0 };
     for (guint i = first; i < end; i++) {
         const Entry *entry = results->entries->pdata[i];
         if (!entry->unchecked)
@@ -172,18 +172,18 @@ GPtrArray *unchecked_summarise(const Results *results, guint first, guint end)
         g_auto(GStrv) lines = g_strsplit(entry->unchecked, "\n", -1);
         bool listed = true;
         for (char **line = lines; *line; line++)
-            listed &= count_reason(&census, *line, entry);
-        census.others += !listed;
+            listed &= count_reason(&counts, *line, entry);
+        counts.others += !listed;
     }
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < census.count; i++) {
-        g_ptr_array_add(sentences, describe_reason(&census.reasons[i]));
-        g_free(census.reasons[i].line);
+    for (guint i = 0; i < counts.count; i++) {
+        g_ptr_array_add(sentences, describe_reason(&counts.reasons[i]));
+        g_free(counts.reasons[i].line);
     }
-    if (census.others > 0)
+    if (counts.others > 0)
         g_ptr_array_add(sentences,
                         g_strdup_printf("%u cell%s passed with labels unchecked for other reasons",
-                                        census.others, text_plural(census.others)));
+                                        counts.others, text_plural(counts.others)));
     add_noted_faults(results, first, end, sentences);
     add_outdated(results, first, end, sentences);
     return sentences;

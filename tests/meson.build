@@ -83,7 +83,7 @@ foreach file : [
   'gpu/test_amd', 'gpu/test_gpu_suite', 'gpu/test_device_proof', 'gpu/test_unchecked_errors',
   'gpu/test_lease_command', 'gpu/test_opencl_proof', 'gpu/test_opencl_queues',
   'gpu/test_mps', 'gpu/test_nvidia_modes', 'gpu/test_xid_events',
-  'hosts/test_listed_hosts', 'hosts/test_two_hosts',
+  'hosts/test_listed_hosts', 'hosts/test_two_hosts', 'hosts/test_two_hosts_gpus',
   'import/test_discover', 'import/test_discover_automake', 'import/test_discover_gtest',
   'import/test_discover_pytest',
   'import/test_import_ctest', 'import/test_import_generated',

@@ -173,25 +173,22 @@ static void call_hook(const char *name, PyObject *arguments)
     PyErr_Clear();
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return text && strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* A program that embeds Python has no event of running, and may well go on after an exception. */
 static int on_event(const char *event, PyObject *arguments, void *unused)
 {
     (void)unused;
+    static const char *const running[] = { "cpython.run_", NULL };
+    static const char *const of_pytest[] = { "_pytest.", NULL };
     static bool is_running;
     int saved_errno = errno;
-    if (!is_running && starts_with(event, "cpython.run_")) {
+    if (!is_running && has_any_prefix(event, running)) {
         is_running = true;
         python_stacks_prepare();
         if (python_is_worker())
             call_hook("on_worker_start", arguments);
     } else if (is_running && strcmp(event, "import") == 0) {
         const char *module = PyUnicode_AsUTF8(PyTuple_GetItem(arguments, 0));
-        if (starts_with(module, "_pytest."))
+        if (has_any_prefix(module, of_pytest))
             call_hook("on_pytest_import", arguments);
         else if (!module)
             PyErr_Clear();

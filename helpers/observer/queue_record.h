@@ -64,11 +64,6 @@ static inline uint64_t command_queue_number(CommandId id)
     return id >> COMMAND_NUMBER_BITS;
 }
 
-static inline uint64_t command_number(CommandId id)
-{
-    return id & (((uint64_t)1 << COMMAND_NUMBER_BITS) - 1);
-}
-
 /* NULL for a user event, and for a queue that is no longer kept. */
 static inline CommandQueue *record_queue(QueueRecord *record, CommandId id)
 {

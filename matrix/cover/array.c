@@ -24,7 +24,8 @@ void cover_array_add(CoverArray *array, const int *row)
     tuples_add_row(array->tuples, row);
 }
 
-void cover_array_remove(CoverArray *array, guint index)
+/* The last row takes its place. */
+static void cover_array_remove(CoverArray *array, guint index)
 {
     guint last = cover_array_length(array) - 1;
     tuples_remove_row(array->tuples, cover_array_row(array, index));

@@ -30,8 +30,6 @@ static inline guint cover_array_length(const CoverArray *array)
 }
 
 void cover_array_add(CoverArray *array, const int *row);
-/* The last row takes its place. */
-void cover_array_remove(CoverArray *array, guint index);
 
 /* Adds rows greedily until no tuple is missing. Returns false if that takes too many. */
 bool cover_array_fill(CoverArray *array, guint64 most_rows);

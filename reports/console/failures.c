@@ -1,5 +1,6 @@
 #include "reports/console/failures.h"
 
+#include "base/paths.h"
 #include "base/strv.h"
 #include "base/text.h"
 #include "reports/console/last_curve.h"
@@ -249,7 +250,7 @@ static void append_bisect(const Results *results, const CellResult *result, GStr
     if (!good || !bad || past->kind == PAST_FLAKY || past->this_way_since || !good->commit ||
         !bad->commit || good->dirty || bad->dirty || g_str_equal(good->commit, bad->commit))
         return;
-    g_autofree char *dir = g_strconcat(results->dir[0] == '-' ? "./" : "", results->dir, NULL);
+    g_autofree char *dir = path_as_operand(results->dir);
     g_autofree char *commit = g_strndup(good->commit, COMMIT_DIGITS);
     shell_append_word(g_string_append(lines, "to find its commit: rankgrid bisect "), dir);
     shell_append_word(g_string_append_c(lines, ' '), result->id);

@@ -327,8 +327,7 @@ static void add_region(const Wording *wording, const bool *box)
 {
     Region *region = arena_new0(wording->arena, Region);
     *region = (Region){ arena_array(wording->arena),
-                        arena_own(wording->arena, box_copy(wording->space, box), g_free),
-                        wording->chosen[DIMENSION_CASE] != NULL };
+                        arena_own(wording->arena, box_copy(wording->space, box), g_free) };
     for (guint dimension = 0; dimension < space_width(wording->space); dimension++)
         if (wording->chosen[dimension])
             g_ptr_array_add(region->phrases, (Phrase *)wording->chosen[dimension]);

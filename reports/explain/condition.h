@@ -7,7 +7,6 @@
 typedef struct {
     GPtrArray *phrases; /* Phrase, in the order of the dimensions; never empty */
     bool *box;          /* the points for which they do */
-    bool names_case;
 } Region;
 
 typedef struct {

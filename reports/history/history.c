@@ -1,5 +1,6 @@
 #include "reports/history/history.h"
 
+#include "base/paths.h"
 #include "base/strv.h"
 #include "reports/compare/baseline.h"
 #include "reports/compare/timing_table.h"
@@ -167,7 +168,7 @@ static Json *compare_timings(const Judgement *judgement)
 static char *spell_accept(const HistoryRequest *request, const Record *record, const char *id)
 {
     GString *line = g_string_new(request->read_only ? "after a run that adds it, " : NULL);
-    g_autofree char *dir = g_strconcat(request->dir[0] == '-' ? "./" : "", request->dir, NULL);
+    g_autofree char *dir = path_as_operand(request->dir);
     shell_append_word(g_string_append(line, "rankgrid history "), dir);
     const char *agent = json_get_text(record->head, "agent");
     if (*agent)

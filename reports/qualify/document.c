@@ -65,7 +65,8 @@ char *document_check_line(const Json *check)
     return text_one_line(whole);
 }
 
-char *document_reason(const Json *reason)
+/* A reason, with what kind it is. */
+static char *document_reason(const Json *reason)
 {
     const char *message = json_get_text(reason, "message");
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)

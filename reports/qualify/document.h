@@ -12,8 +12,6 @@ char *document_summary(const Json *qualification);
 
 /* A check's name and rule. */
 char *document_check_line(const Json *check);
-/* A reason, with what kind it is. */
-char *document_reason(const Json *reason);
 /* A check's reasons, each with some of its cells, on several lines. "" if it is met. */
 char *document_reasons(const Json *qualification, const Json *check, size_t most_reasons,
                        size_t most_cells);

@@ -41,6 +41,12 @@ bool baseline_option_read_sensitivity(BaselineOption *option, GError **error)
                    option->floor);
 }
 
+bool baseline_option_check_unused(const BaselineOption *option, const char *why, GError **error)
+{
+    return !(option->min_effect || option->floor) ||
+           fail_at(error, (Position){ option->floor ? "--floor" : "--min-effect" }, "%s", why);
+}
+
 Sensitivity baseline_option_thresholds(const BaselineOption *option, const Results *results)
 {
     BaselineOption own = *option;
@@ -49,7 +55,7 @@ Sensitivity baseline_option_thresholds(const BaselineOption *option, const Resul
     return own.sensitivity;
 }
 
-Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new)
+Json *baseline_option_compare(const BaselineOption *option, const Results *old, const Results *new)
 {
     Sensitivity sensitivity = baseline_option_thresholds(option, new);
     return comparison_make(old, new, &sensitivity);
@@ -60,9 +66,8 @@ bool baseline_option_load(BaselineOption *option, const char *out, GError **erro
     if (!option->folder && option->with_history)
         return baseline_option_read_sensitivity(option, error);
     if (!option->folder)
-        return !(option->min_effect || option->floor) ||
-               fail_at(error, (Position){ option->floor ? "--floor" : "--min-effect" },
-                       "it has no effect without --baseline or --history");
+        return baseline_option_check_unused(
+            option, "it has no effect without --baseline or --history", error);
     if (!baseline_option_read_sensitivity(option, error))
         return false;
     if (path_is_same(out, option->folder))

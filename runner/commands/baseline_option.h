@@ -20,9 +20,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BaselineOption, baseline_option_clear)
 
 bool baseline_option_read_sensitivity(BaselineOption *option, GError **error);
 
+/* Where thresholds can have no effect: fails with `why` if one is given. */
+bool baseline_option_check_unused(const BaselineOption *option, const char *why, GError **error);
+
 /* For a finished run, once the options have been read. Where they are silent, the thresholds are
  * those that `new` was judged with. The caller owns the comparison. */
-Json *baseline_option_compare(BaselineOption *option, const Results *old, const Results *new);
+Json *baseline_option_compare(const BaselineOption *option, const Results *old, const Results *new);
 
 /* Those thresholds themselves. */
 Sensitivity baseline_option_thresholds(const BaselineOption *option, const Results *results);

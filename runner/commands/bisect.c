@@ -125,9 +125,9 @@ static bool read_cell(Bisect *bisect, const char *dir, const char *typed, GError
                        result->cause == CAUSE_INTERRUPTED ? "that it was interrupted"
                                                           : verdict_name(result->verdict));
     bisect->search.signature = result->signature;
-    return !(bisect->baseline.min_effect || bisect->baseline.floor) ||
-           fail_at(error, (Position){ bisect->baseline.floor ? "--floor" : "--min-effect" },
-                   "it has no effect, since the cell failed and was not just slower");
+    return baseline_option_check_unused(
+        &bisect->baseline, "it has no effect, since the cell failed and was not just slower",
+        error);
 }
 
 static bool find_checkout(Bisect *bisect, GError **error)

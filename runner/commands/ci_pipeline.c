@@ -1,6 +1,7 @@
 #include "runner/commands/ci_pipeline.h"
 
 #include "base/json.h"
+#include "base/paths.h"
 #include "base/strv.h"
 #include "matrix/yaml/diagnostic.h"
 
@@ -114,8 +115,9 @@ static char *name_job(const PipelineJob *job, GHashTable *taken)
 static GHashTable *mark_job(const CiSystem *system, const char *suite, const PipelineJob *job,
                             GHashTable *taken)
 {
-    g_autoptr(GString) words = g_string_new(suite[0] == '-' ? "./" : "");
-    shell_append_word(words, suite);
+    g_autofree char *operand = path_as_operand(suite);
+    g_autoptr(GString) words = g_string_new(NULL);
+    shell_append_word(words, operand);
     if (job->agent)
         shell_append_word(g_string_append(words, " --agent "), job->agent);
     GString *shards = g_string_new("[");

@@ -80,11 +80,9 @@ int command_history(char **argv)
     if (!dirs)
         return STATUS_USAGE;
     g_autoptr(GError) error = NULL;
-    if (accepts && (thresholds.min_effect || thresholds.floor))
-        fail_at(&error, (Position){ thresholds.floor ? "--floor" : "--min-effect" },
-                "it has no effect with --accept");
-    if (error || !baseline_option_read_sensitivity(&thresholds, &error) ||
-        !check_folder(dirs[0], &error))
+    if ((accepts &&
+         !baseline_option_check_unused(&thresholds, "it has no effect with --accept", &error)) ||
+        !baseline_option_read_sensitivity(&thresholds, &error) || !check_folder(dirs[0], &error))
         return command_fail(STATUS_USAGE, error);
     return answer(&(OverviewRequest){ dirs[0], patterns, agent, thresholds.sensitivity }, accepts,
                   as_json);

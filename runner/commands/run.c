@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/paths.h"
 #include "base/secrets.h"
 #include "base/strv.h"
 #include "base/text.h"
@@ -52,7 +53,7 @@ static char *spell_again(const char *suite, const GOptionEntry *const *lists)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     if (suite)
-        g_ptr_array_add(words, g_strconcat(suite[0] == '-' ? "./" : "", suite, NULL));
+        g_ptr_array_add(words, path_as_operand(suite));
     for (; *lists; lists++)
         for (const GOptionEntry *option = *lists; option->long_name; option++)
             if (!g_strv_contains(WORDS("failed", "resume", "cells", "failed-in", "cover", "seed",

@@ -5,16 +5,41 @@
 /* Whose device a note names. The later says more. */
 typedef enum { OWNER_NOBODY, OWNER_OTHER_RANK, OWNER_UNKNOWN, OWNER_ITSELF } Owner;
 
+/* What follows "GPU-" or "MIG-". */
+static const char *uuid_digits(const char *uuid)
+{
+    const char *dash = uuid ? strchr(uuid, '-') : NULL;
+    return dash ? dash + 1 : "";
+}
+
+/* PCI addresses that differ at most in their function. */
+static bool same_card(const char *one, const char *other)
+{
+    return g_ascii_strncasecmp(one, other, strcspn(one, ".")) == 0;
+}
+
+/* Drivers before release 470 name a MIG instance otherwise than a program sees it. Some of AMD's
+ * cards have no UUID, and their address tells them apart but for its function. */
+static ProofStatus same_gpu(const Device *device, const Note *note)
+{
+    const char *given = uuid_digits(device->uuid), *used = uuid_digits(note->uuid);
+    if (*given && strlen(given) == strlen(used))
+        return g_ascii_strcasecmp(given, used) == 0 ? PROOF_PROVEN : PROOF_REFUTED;
+    if (!device->pci || !*note->pci)
+        return PROOF_UNCHECKED;
+    return same_card(device->pci, note->pci) ? PROOF_PROVEN : PROOF_REFUTED;
+}
+
 static bool is_for(const DeviceClaim *claim, const Note *note)
 {
     return claim->rank == ANY_RANK || claim->rank == note->rank || note->spawned;
 }
 
-static Owner owner_of(const Claims *claims, const Note *note, DeviceMatch *matches)
+static Owner owner_of(const Claims *claims, const Note *note)
 {
     Owner owner = OWNER_NOBODY;
     FOR_EACH (claim, claims->devices) {
-        ProofStatus status = matches(claim->device, note);
+        ProofStatus status = same_gpu(claim->device, note);
         if (status == PROOF_PROVEN && is_for(claim, note))
             return OWNER_ITSELF;
         if (status != PROOF_REFUTED)
@@ -73,16 +98,17 @@ static Proof describe_borrower(const Claims *claims, const Notes *notes, const N
                             : "");
 }
 
-Proof prove_own_devices(const Claims *claims, const Notes *notes, NoteKind kind,
-                        DeviceMatch *matches)
+/* Refuted by a device that is not the cell's, and by a rank that used only other ranks'. Its
+ * evidence is NULL if no rank was seen to use a device. */
+static Proof prove_own_devices(const Claims *claims, const Notes *notes)
 {
     const Note *own = NULL, *unknown = NULL;
     g_autoptr(GHashTable) at_home = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) borrowed = g_ptr_array_new();
     FOR_EACH (note, *notes) {
-        if (note->kind != kind)
+        if (note->kind != NOTE_GPU)
             continue;
-        Owner owner = owner_of(claims, note, matches);
+        Owner owner = owner_of(claims, note);
         if (owner == OWNER_NOBODY)
             return describe_stray(PROOF_REFUTED, claims, note);
         if (owner == OWNER_OTHER_RANK)
@@ -104,30 +130,9 @@ Proof prove_own_devices(const Claims *claims, const Notes *notes, NoteKind kind,
     return own ? proof_printf(PROOF_PROVEN, "the program used %s", used) : (Proof){ 0 };
 }
 
-/* What follows "GPU-" or "MIG-". */
-static const char *uuid_digits(const char *uuid)
-{
-    const char *dash = uuid ? strchr(uuid, '-') : NULL;
-    return dash ? dash + 1 : "";
-}
-
-/* Drivers before release 470 name a MIG instance otherwise than a program sees it. Some of AMD's
- * cards have no UUID, and their address tells them apart but for its function. */
-static ProofStatus same_gpu(const Device *device, const Note *note)
-{
-    const char *given = uuid_digits(device->uuid), *used = uuid_digits(note->uuid);
-    if (*given && strlen(given) == strlen(used))
-        return g_ascii_strcasecmp(given, used) == 0 ? PROOF_PROVEN : PROOF_REFUTED;
-    if (!device->pci || !*note->pci)
-        return PROOF_UNCHECKED;
-    return g_ascii_strncasecmp(device->pci, note->pci, strcspn(device->pci, ".")) == 0
-               ? PROOF_PROVEN
-               : PROOF_REFUTED;
-}
-
 static bool are_partitions(const char *one, const char *other)
 {
-    return one && other && strcmp(one, other) != 0 && strncmp(one, other, strcspn(one, ".")) == 0;
+    return one && other && same_card(one, other) && g_ascii_strcasecmp(one, other) != 0;
 }
 
 static bool has_partitions(const Claims *claims)
@@ -141,7 +146,7 @@ static bool has_partitions(const Claims *claims)
 
 Proof prove_gpus(const Claims *claims, const Notes *notes)
 {
-    Proof proof = prove_own_devices(claims, notes, NOTE_GPU, same_gpu);
+    Proof proof = prove_own_devices(claims, notes);
     if (proof.status == PROOF_PROVEN && has_partitions(claims)) {
         g_autofree char *used = proof.evidence;
         return proof_printf(PROOF_UNCHECKED, "%s, whose partitions cannot be told apart", used);

@@ -42,14 +42,6 @@ void evidence_report_add_finding(EvidenceReport *report, int rank, const char *s
     fields_copy(&backtrace_type, backtrace, &finding->backtrace);
 }
 
-static bool is_culprit(const EvidenceReport *report, const RankResult *rank)
-{
-    FOR_EACH (culprit, report->culprits)
-        if (*culprit == rank->rank)
-            return true;
-    return false;
-}
-
 static bool rank_has_function(const RankResult *rank, const char *function)
 {
     FOR_EACH (finding, rank->findings)
@@ -65,7 +57,8 @@ bool evidence_report_has_frame(const EvidenceReport *report, const char *functio
     if (report->hang && report->hang->waits.len > 0 && g_str_equal(function, "MPI_Finalize"))
         return false;
     FOR_EACH (rank, report->ranks)
-        if (rank_has_function(rank, function) && (report->hang || is_culprit(report, rank)))
+        if (rank_has_function(rank, function) &&
+            (report->hang || ranks_have(&report->culprits, rank->rank)))
             return true;
     return false;
 }
@@ -165,7 +158,7 @@ static size_t group_ranks(Groups *groups, const EvidenceReport *report, bool cul
     size_t first = groups->len, left_out = 0;
     FOR_EACH (rank, report->ranks) {
         g_autofree char *description =
-            is_culprit(report, rank) == culprits ? describe_rank(rank) : NULL;
+            ranks_have(&report->culprits, rank->rank) == culprits ? describe_rank(rank) : NULL;
         if (!description || !*description)
             continue;
         size_t i = first;

@@ -61,7 +61,7 @@ static Json *digest(const char *name, const char *value)
     return json_stringn(hash, DIGEST_DIGITS);
 }
 
-Json *surroundings_describe(char *const *environment)
+Json *inherited_variables_describe(char *const *environment)
 {
     Json *values = json_object(), *digests = json_object();
     for (; *environment; environment++) {

@@ -5,4 +5,4 @@
 
 /* {"values": of the variables that steer stacks, "digests": of the others}. A digest is too short
  * to give a value away, and only tells that it changed. The caller owns the result. */
-Json *surroundings_describe(char *const *environment);
+Json *inherited_variables_describe(char *const *environment);

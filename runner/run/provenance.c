@@ -111,7 +111,7 @@ Json *provenance_describe(const RunContext *context, const char *origin, Json *l
                              json_object_get(header, "commit"), "dirty",
                              json_object_get(header, "dirty")));
     json_object_set_new(header, "environment",
-                        surroundings_describe(context->session->environment));
+                        inherited_variables_describe(context->session->environment));
     if (context->mpi_checks != MPI_CHECKS_UNSET)
         json_object_set_new(header, "mpi_checks",
                             json_string(mpi_checks_name(context->mpi_checks)));

@@ -8,6 +8,7 @@ which end when the tests' end of a pipe closes.
 import os
 import re
 import subprocess
+import textwrap
 from pathlib import Path
 
 from harness import Project, wait_until
@@ -31,6 +32,10 @@ FURNISH = """
     wait $!
 """
 FIXTURES = {"sh", "cat", "dropbear", "bindfs"}
+
+
+def on_hosts(suite):
+    return HOSTS + textwrap.dedent(suite)
 
 
 class Node:

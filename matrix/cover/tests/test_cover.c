@@ -29,45 +29,46 @@ typedef struct {
     GHashTable *combinations; /* of the cells that can run */
     GHashTable *ids;
     bool red;
-} Census;
+} Covered;
 
-static Census census_new(guint strength)
+static Covered covered_new(guint strength)
 {
-    return (Census){ strength, new_text_set(), new_text_set() };
+    return (Covered){ strength, new_text_set(), new_text_set() };
 }
 
-static void census_clear(Census *census)
+static void covered_clear(Covered *covered)
 {
-    g_hash_table_unref(census->combinations);
-    g_hash_table_unref(census->ids);
+    g_hash_table_unref(covered->combinations);
+    g_hash_table_unref(covered->ids);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Covered, covered_clear)
 
 static bool count_cell(const Cell *cell, void *context, GError **error)
 {
-    Census *census = context;
+    Covered *covered = context;
     g_auto(Ruling) ruling = { RULING_RUN };
     g_autoptr(Cell) inside = cell_in_image(cell, NULL);
     ck_assert(ruling_decide(inside, &ruling, error));
-    ck_assert(g_hash_table_add(census->ids, cell_id(cell)));
-    census->red |= ruling.kind >= RULING_GATE_FAILS;
+    ck_assert(g_hash_table_add(covered->ids, cell_id(cell)));
+    covered->red |= ruling.kind >= RULING_GATE_FAILS;
     guint axes = 0;
     for (guint i = 0; i < cell->suite->axes->len; i++)
         axes += cell->values[i] != NULL;
     if (ruling.kind == RULING_RUN)
-        spell(cell, 0, MIN(axes, census->strength), cell->test->name, census->combinations);
+        spell(cell, 0, MIN(axes, covered->strength), cell->test->name, covered->combinations);
     return true;
 }
 
-static Cover *choose(const Suite *suite, const CoverRequest *request, Census *census)
+static Cover *choose(const Suite *suite, const CoverRequest *request, Covered *covered)
 {
     g_autoptr(GError) error = NULL;
     Cover *cover = cover_choose(suite, request, NO_LIMIT, &error);
     ck_assert_msg(cover != NULL, "%s", error->message);
     for (guint i = 0; i < cover->cells->len; i++)
-        ck_assert(expand_matching(cover->cells->pdata[i], request->only, count_cell, census, NULL));
-    ck_assert_uint_eq(g_hash_table_size(census->ids), cover->cells->len);
-    ck_assert_uint_eq(g_hash_table_size(census->combinations), cover->combinations);
+        ck_assert(
+            expand_matching(cover->cells->pdata[i], request->only, count_cell, covered, NULL));
+    ck_assert_uint_eq(g_hash_table_size(covered->ids), cover->cells->len);
+    ck_assert_uint_eq(g_hash_table_size(covered->combinations), cover->combinations);
     ck_assert_uint_eq(cover->undecided, 0);
     return cover;
 }
@@ -111,8 +112,8 @@ static const struct {
 START_TEST(test_sizes)
 {
     g_autoptr(Suite) suite = suite_of(models[_i].shape, "");
-    g_auto(Census) census = census_new(models[_i].strength);
-    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ models[_i].strength }, &census);
+    g_auto(Covered) covered = covered_new(models[_i].strength);
+    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ models[_i].strength }, &covered);
     ck_assert_uint_eq(cover->combinations, models[_i].combinations);
     ck_assert_uint_le(cover->cells->len, models[_i].most_cells);
 }
@@ -180,7 +181,7 @@ START_TEST(test_random_suites)
         if (g_rand_boolean(random))
             g_ptr_array_add(only, (Expr *)suite_parse_condition(suite, selecting, "only", NULL));
         guint strength = (guint)_i + 1;
-        g_auto(Census) whole = census_new(strength), part = census_new(strength);
+        g_auto(Covered) whole = covered_new(strength), part = covered_new(strength);
         ck_assert(expand_cells(suite, only, count_cell, &whole, NULL));
         g_autoptr(Cover) cover =
             choose(suite, &(CoverRequest){ strength, seed, only, .effort = 100000 }, &part);
@@ -203,8 +204,8 @@ START_TEST(test_chain_of_constraints)
     for (int axis = 0; axis < 29; axis++)
         g_string_append_printf(rules, "  - a%d > a%d\n", axis, axis + 1);
     g_autoptr(Suite) suite = suite_of((int[]){ 5, 30, 0 }, rules->str);
-    g_auto(Census) census = census_new(2);
-    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2, .effort = 100000 }, &census);
+    g_auto(Covered) covered = covered_new(2);
+    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2, .effort = 100000 }, &covered);
     ck_assert_uint_eq(cover->combinations, (guint64)435 * 15);
 }
 END_TEST
@@ -216,8 +217,8 @@ START_TEST(test_sum_of_all_axes)
         g_string_append_printf(rules, " + a%d", axis);
     g_string_append(rules, " > 3]");
     g_autoptr(Suite) suite = suite_of((int[]){ 3, 20, 0 }, rules->str);
-    g_auto(Census) census = census_new(2);
-    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2, .effort = 100000 }, &census);
+    g_auto(Covered) covered = covered_new(2);
+    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2, .effort = 100000 }, &covered);
     ck_assert_uint_eq(cover->combinations, (guint64)190 * 8);
 }
 END_TEST
@@ -232,8 +233,8 @@ START_TEST(test_facts_in_images)
     Value *first = suite_axis(suite, "s")->values->pdata[0];
     facts_set(value_add_variant(suite->arena, first, images->pdata[1])->facts, "s.version", "1");
     facts_mark(value_add_variant(suite->arena, first, images->pdata[2])->facts, ABSENT, "lacking");
-    g_auto(Census) census = census_new(2);
-    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2 }, &census);
+    g_auto(Covered) covered = covered_new(2);
+    g_autoptr(Cover) cover = choose(suite, &(CoverRequest){ 2 }, &covered);
     ck_assert_uint_eq(cover->combinations, 6 + 4 + 6 - 2);
 }
 END_TEST

@@ -98,7 +98,6 @@ static bool has_frame(const Candidate *entry)
            evidence_report_has_frame(entry->seen->evidence, entry->known->frame);
 }
 
-/* NULL if the failure is the expected one. The caller frees it. */
 char *candidate_difference(const Candidate *entry)
 {
     const Known *known = entry->known;

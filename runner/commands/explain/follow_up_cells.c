@@ -152,7 +152,7 @@ void follow_up_cells_restore_variables(const Json *header)
     Json *recorded = json_object_get(json_object_get(header, "environment"), "values"), *value;
     bool same_host = g_str_equal(json_get_text(header, "host"), g_get_host_name());
     g_auto(GStrv) variables = g_get_environ();
-    g_autoptr(Json) present = surroundings_describe(variables);
+    g_autoptr(Json) present = inherited_variables_describe(variables);
     const char *name;
     json_object_foreach (json_object_get(present, "values"), name, value)
         if (recorded && !json_object_get(recorded, name) &&

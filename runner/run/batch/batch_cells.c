@@ -284,7 +284,8 @@ unsigned batch_cells_release(BatchCells *cells, Allocation *allocation)
         if (!cell->settled)
             release(cells, cell, allocation, why);
         again += !cell->settled;
-        red = red || !cell->red ? red : cell;
+        if (cell->red && !red)
+            red = cell;
         take_back(cells, cell);
     }
     if (red && cells->recorder->fails_fast && !cells->recorder->stopped_by)

@@ -1,6 +1,7 @@
 #include "runner/run/batch/inner_command.h"
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/strv.h"
 #include "results/output_folder.h"
 #include "runner/schedulers/scheduler.h"
@@ -47,7 +48,7 @@ InnerCommand *inner_command_new(const CommandLine *line)
     g_ptr_array_add(running, g_file_read_link("/proc/self/exe", NULL));
     strv_add(running, "run", NULL);
     if (line->suite)
-        g_ptr_array_add(running, g_strconcat(line->suite[0] == '-' ? "./" : "", line->suite, NULL));
+        g_ptr_array_add(running, path_as_operand(line->suite));
     for (const GOptionEntry *const *list = line->running; *list; list++)
         for (const GOptionEntry *option = *list; option->long_name; option++)
             if (!g_strv_contains(WORDS("out", "resume"), option->long_name) &&

@@ -153,6 +153,8 @@ static void serve(Supervisor *supervisor)
  * stays open until then, so that rankgrid does not go on too early. */
 static void guard(const Supervisor *supervisor, pid_t pid)
 {
+    /* If both are stopped, only rankgrid would continue them, and it may be killed. */
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
     prctl(PR_SET_NAME, "rankgrid-guard");
     Child guarded = { .pid = pid, .mode = CHILD_IN_FOREGROUND };
     for (;;) {

@@ -177,6 +177,22 @@ def test_a_run_of_something_else_is_not_resumed(project):
     assert done.returncode == 2 and "the suite has changed" in done.stderr
 
 
+def test_a_probe_that_fails_once_costs_no_results(project):
+    suite = """
+        axes: {solver: {own: {probe: {version: "cat ${suite.dir}/version"}}}}
+        cases: {t: {command: "true"}}
+    """
+    version = project.write("version", "1.0")
+    project.run(suite)
+    version.unlink()
+    done = project.command("run", "--resume")
+    assert done.returncode == 2 and "while solver.version is unknown" in done.stderr
+    project.write("version", "2.0")
+    assert "solver.version has changed" in project.command("run", "--resume").stderr
+    project.write("version", "1.0")
+    assert project.run(None, "--resume").status == 0
+
+
 def start_with_children(project, **options):
     """Starts a cell that has children and shared memory. Returns the run, and the pids."""
     project.write(

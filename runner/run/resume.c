@@ -65,6 +65,15 @@ static bool check_versions(const Results *earlier, const Entry *entry, const Cel
 {
     g_autoptr(CellResult) result = results_cell(earlier, entry);
     const char *name = entry->outdated ? NULL : changed_version(result, run->cell);
+    g_autoptr(Json) now = name ? plan_facts(run->cell) : NULL;
+    /* A probe may have failed only this once, which is no reason to give up the results. */
+    if (name && !json_is_string(json_object_get(now, name))) {
+        g_set_error(error, MATRIX_ERROR, MATRIX_ERROR_INVALID,
+                    "the run in %s cannot be resumed while %s is unknown for %s; `rankgrid list` "
+                    "shows what is wrong with a stack",
+                    earlier->dir, name, entry->id);
+        return false;
+    }
     g_autofree char *difference =
         name ? g_strdup_printf("%s has changed for %s", name, entry->id) : NULL;
     return !name || refuse(earlier, difference, error);

@@ -195,6 +195,7 @@ def test_a_mistake_in_the_site_file_names_that_file(project):
     [
         (["rnu"], "did you mean 'run'?"),
         (["run", "--olny", "true"], "did you mean '--only'?"),
+        (["run", "-j4", "--olny", "true"], "did you mean '--only'?"),
         (["list", "--jsno"], "did you mean '--json'?"),
         (["run", "--only"], "--only"),
         (["run", "--only", "1 < rnaks"], "--only:1:5: unknown name 'rnaks'; did you mean 'ranks'?"),

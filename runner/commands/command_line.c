@@ -111,7 +111,7 @@ char **command_parse_line(char **argv, const Syntax *syntax)
     g_auto(GStrv) words = split_job_count(argv);
     if (!g_option_context_parse_strv(data, &words, &error)) {
         if (error->code == G_OPTION_ERROR_UNKNOWN_OPTION)
-            suggest_flag(argv, syntax, &error);
+            suggest_flag(words, syntax, &error);
         command_fail(STATUS_USAGE, error);
         return NULL;
     }

@@ -152,7 +152,8 @@ static Json *compare_timings(const Judgement *judgement)
     Json *comparison = json_pack("{sb}", "from_history", true);
     timing_table_judge(table, &judgement->request->sensitivity, comparison);
     size_t next = 0;
-    for (Judged *judged = judgement->cells; judged < judgement->cells + count; judged++) {
+    for (guint i = 0; i < count; i++) {
+        Judged *judged = &judgement->cells[i];
         if (!judged->reference)
             continue;
         judged->rows = json_array();

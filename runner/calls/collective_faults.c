@@ -39,16 +39,17 @@ bool divergence_find(const World *world, const int *ranks, int count, Divergence
     g_autoptr(GHashTable) by_history =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     bool differs = false;
-    for (const int *rank = ranks; rank < ranks + count && !differs; rank++) {
-        Steps steps = list_steps(world->ranks[*rank].record);
+    for (int i = 0; i < count && !differs; i++) {
+        int rank = ranks[i];
+        Steps steps = list_steps(world->ranks[rank].record);
         FOR_EACH (step, steps) {
             OwnedStep *first = g_hash_table_lookup(by_history, &step->history);
             if (!first) {
-                *(first = g_new(OwnedStep, 1)) = (OwnedStep){ *step, *rank };
+                *(first = g_new(OwnedStep, 1)) = (OwnedStep){ *step, rank };
                 g_hash_table_insert(by_history, &first->step.history, first);
-            } else if (!differs && first->rank != *rank &&
+            } else if (!differs && first->rank != rank &&
                        step_digest(&first->step) != step_digest(step)) {
-                *found = (Divergence){ { first->rank, *rank },
+                *found = (Divergence){ { first->rank, rank },
                                        { first->step.operation, step->operation } };
                 differs = true;
             }
@@ -204,7 +205,7 @@ typedef struct {
     uint64_t id;
     int64_t size;
     LIST_OF(GroupMember) members;
-    int64_t surpluses[CALL_COUNT];
+    uint64_t surpluses[CALL_COUNT]; /* they wrap, since a damaged record may hold any number */
 } Group;
 
 static void group_free(void *group)
@@ -235,7 +236,7 @@ static GPtrArray *gather_groups(const World *world)
             if (tally->count == 0)
                 group->size = tally->first.operation.bytes;
             group->members.items[group->members.len - 1].digest += tally->digest;
-            group->surpluses[tally->first.operation.call % CALL_COUNT] += tally->surplus;
+            group->surpluses[tally->first.operation.call % CALL_COUNT] += (uint64_t)tally->surplus;
         }
     }
     return groups;
@@ -299,10 +300,11 @@ static uint64_t find_unbalanced(const World *world, const Group *group, unsigned
     FOR_EACH (candidate, world->ranks[group->members.items[0].rank].record->tallies) {
         if (!is_of(candidate, group, call))
             continue;
-        int64_t surplus = 0;
+        uint64_t surplus = 0;
         FOR_EACH (member, group->members)
             FOR_EACH (tally, world->ranks[member->rank].record->tallies)
-                surplus += tally->first.history == candidate->first.history ? tally->surplus : 0;
+                if (tally->first.history == candidate->first.history)
+                    surplus += (uint64_t)tally->surplus;
         if (surplus != 0)
             return candidate->first.history;
     }
@@ -312,7 +314,7 @@ static uint64_t find_unbalanced(const World *world, const Group *group, unsigned
 static CallFault describe_surplus(const World *world, SourceLines *lines, const Group *group,
                                   unsigned call)
 {
-    int64_t surplus = group->surpluses[call];
+    int64_t surplus = MAX((int64_t)group->surpluses[call], -G_MAXINT64);
     g_autofree char *bytes = word_bytes(ABS(surplus));
     GString *text = g_string_new(NULL);
     g_string_printf(text,

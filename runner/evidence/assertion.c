@@ -68,9 +68,10 @@ static bool is_named_like_helper(const Frame *frame)
 
 const Frame *assertion_frame(const Backtrace *backtrace)
 {
-    const Frame *chosen = backtrace_blame(backtrace), *end = backtrace->items + backtrace->len;
+    const Frame *chosen = backtrace_blame(backtrace);
     if (!chosen || chosen->asserts)
         return chosen;
+    const Frame *end = backtrace->items + backtrace->len;
     for (const Frame *frame = chosen; frame < end; frame++)
         if (frame_is_users(frame) && !is_named_like_helper(frame))
             return frame;

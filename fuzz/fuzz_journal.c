@@ -3,6 +3,8 @@
 #include "fuzz/target.h"
 #include "reports/console/summary.h"
 #include "reports/formats/formats.h"
+#include "reports/history/history.h"
+#include "reports/history/overview.h"
 #include "results/merge.h"
 #include "results/output_folder.h"
 
@@ -30,9 +32,15 @@ static void merge_elsewhere(Results *results)
         merge_into(sources, journal, dir, NULL);
 }
 
+static void keep_in_history(const Results *results)
+{
+    g_autoptr(Journal) journal = journal_open(results->dir, NULL);
+    json_decref(history_judge(&(HistoryRequest){ results->dir }, results, journal, NULL));
+    json_decref(overview_make(&(OverviewRequest){ results->dir }, NULL));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-
     g_autofree char *dir = g_dir_make_tmp("rankgrid-fuzz-XXXXXX", NULL);
     g_autofree char *path = g_build_filename(dir, JOURNAL_FILE, NULL);
     g_assert(g_file_set_contents(path, length ? (const char *)bytes : "", (gssize)length, NULL));
@@ -42,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         check_reports(dir);
         g_free(summary_text(results, &(Style){ .terminal = true, .columns = 80 }, NULL));
         merge_elsewhere(results);
+        keep_in_history(results);
     }
     remove_tree(dir);
     return 0;

@@ -1,4 +1,5 @@
 #include "fuzz/target.h"
+#include "matrix/expand/agent_cells.h"
 #include "matrix/expand/expand.h"
 #include "matrix/expand/gates.h"
 #include "matrix/yaml/node_yaml.h"
@@ -11,6 +12,9 @@ static bool rule(const Cell *cell, void *context G_GNUC_UNUSED, GError **error)
 {
     g_auto(Ruling) ruling = { RULING_RUN };
     g_free(cell_id(cell));
+    const GPtrArray *agents = cell->suite->agents;
+    if (agents->len > 0)
+        g_ptr_array_unref(agents_that_may_take(agents->pdata[0], cell));
     return ruling_decide(cell, &ruling, error);
 }
 

@@ -1,11 +1,12 @@
-fuzz_shared = static_library('fuzz-shared', 'target.c',
-  c_args: '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
-  dependencies: matrix_dep)
+fuzz_args = '-DSOURCE_DIR="@0@"'.format(meson.project_source_root())
+fuzz_shared = static_library('fuzz-shared', 'target.c', c_args: fuzz_args, dependencies: matrix_dep)
 fuzz_main = get_option('fuzzing') ? declare_dependency(link_args: '-fsanitize=fuzzer') \
                                   : declare_dependency(sources: 'replay.c')
 fuzzers = []
-foreach name : ['expression', 'journal', 'sub_results', 'suite', 'template', 'version']
+foreach name : ['calls', 'expected', 'expression', 'history', 'journal', 'output', 'queues',
+                'sub_results', 'suite', 'template', 'tools', 'version']
   fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c',
+    c_args: fuzz_args,
     link_with: fuzz_shared,
     dependencies: [runner_dep, fuzz_main])
   fuzzers += fuzzer

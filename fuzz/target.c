@@ -9,6 +9,19 @@ char *target_text(const uint8_t *bytes, size_t length)
     return g_utf8_make_valid(length ? (const char *)bytes : "", (gssize)length);
 }
 
+TargetFile target_file(const void *bytes, size_t length)
+{
+    TargetFile file = { memfd_create("input", MFD_CLOEXEC) };
+    g_assert(write(file.fd, bytes, length) == (ssize_t)length);
+    g_snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
+    return file;
+}
+
+void target_file_close(TargetFile *file)
+{
+    close(file->fd);
+}
+
 static char **discover(const char *axis, void *context G_GNUC_UNUSED)
 {
     return g_strsplit(g_str_equal(axis, "ranks") ? "1 2" : "a b", " ", -1);
@@ -16,13 +29,10 @@ static char **discover(const char *axis, void *context G_GNUC_UNUSED)
 
 Suite *target_load_suite(const void *bytes, size_t length)
 {
-    int fd = memfd_create("suite", MFD_CLOEXEC);
-    g_assert(write(fd, bytes, length) == (ssize_t)length);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_auto(TargetFile) file = target_file(bytes, length);
     g_autoptr(GError) error = NULL;
     Suite *suite = suite_load(
-        &(SuiteSource){ .path = path, .data_dir = SOURCE_DIR, .discover = discover }, &error);
-    close(fd);
+        &(SuiteSource){ .path = file.path, .data_dir = SOURCE_DIR, .discover = discover }, &error);
     g_assert(suite ? !error : error && *error->message);
     return suite;
 }

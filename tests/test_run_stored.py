@@ -50,3 +50,8 @@ def test_the_run_can_be_resumed(stored, both_mpis):
     journal = stored.dir / "output" / "journal.jsonl"
     journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-2]))
     assert verdicts(stored.run(None, "--resume", out="output").cells) == verdicts(RECORDED["cells"])
+
+
+def test_the_folder_begins_a_history(stored):
+    assert stored.command("report", "output", "--history", "past", "--out", "again").returncode == 1
+    assert f"Failing (1)\n  {FAILED}" in stored.command("history", "past").stdout

@@ -95,7 +95,7 @@ foreach file : [
   'release/test_release_qualify', 'release/test_release_thresholds',
   'release/test_release_timings', 'release/test_release_untrusted',
   'schemas/test_schemas_input', 'schemas/test_schemas_manual', 'schemas/test_schemas_results',
-  'shipping/test_shipping_help', 'shipping/test_shipping_packages',
+  'shipping/test_shipping_dev', 'shipping/test_shipping_help', 'shipping/test_shipping_packages',
   'shipping/test_shipping_recipes', 'test_run_bad_input',
   'test_run_binding', 'test_run_builds', 'test_run_bundle', 'test_run_check_levels',
   'test_run_clean_up', 'test_run_incremental', 'cases/test_cases_process',

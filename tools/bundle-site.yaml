@@ -6,7 +6,7 @@ axes:
     bundled:
       launcher: ["${env.RANKGRID_BUNDLE}/mpich/mpiexec.hydra"]
       # A machine with no network may be unable to look up its own name.
-      launcher_args: -localhost 127.0.0.1
+      launcher_args: -localhost 127.0.0.1 -iface lo
   cuda:
     bundled:
       compiler: ["${env.RANKGRID_BUNDLE}/kernels/toolkit"]

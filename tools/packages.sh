@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# The Debian and Ubuntu packages that ./dev needs, by purpose.
+# The Debian and Ubuntu packages that ./dev needs, by purpose. Where it cannot install them, it turns
+# to tools/packages-conda.sh.
 
 packages_for() {
     case $1 in
@@ -23,7 +24,6 @@ packages_for() {
     bench) echo python3 lammps gromacs cmake strace ;;
     fuzz) echo clang libclang-rt-dev ;;
     deb) echo dpkg-dev ;;
-    bundle) echo patchelf binutils ;;
     esac
 }
 
@@ -38,9 +38,19 @@ installed_among() {
 
 # shellcheck disable=SC2046 # lists of package names
 packages_present() {
-    if has_apt; then
+    if uses_conda; then
+        conda_present
+    elif has_apt; then
         installed_among $(packages_for run) $(packages_for test)
     fi
+}
+
+# Most machines have a sudo that most of their users may not use. Asking without a password tells
+# on nobody.
+may_be_root() {
+    [ "$(id -u)" -ne 0 ] || return 0
+    command -v sudo >/dev/null || return 1
+    id -Gn 2>/dev/null | grep -qE '(^| )(sudo|admin|wheel)( |$)' || sudo -n true 2>/dev/null
 }
 
 as_root() {
@@ -51,27 +61,55 @@ as_root() {
     fi
 }
 
-# packages_install PURPOSE...
+# missing_for PURPOSE...: Debian's packages, each after a blank. Without apt, all of them.
+# shellcheck disable=SC2086 # lists of package names
+missing_for() {
+    wanted=$(for purpose in "$@"; do packages_for "$purpose"; done)
+    present=$(installed_among $wanted)
+    for package in $wanted; do
+        printf '%s\n' "$present" | grep -qxF "$package" || printf ' %s' "$package"
+    done
+}
+
+apt_install() {
+    echo "dev: installing with apt-get: $*" >&2
+    as_root apt-get -qq update </dev/null >&2 || echo "dev: going on with the package lists as they are" >&2
+    quietly as_root apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@" </dev/null
+}
+
+has_libraries() {
+    command -v meson >/dev/null && pkg-config --exists glib-2.0 jansson yaml-0.1 libxml-2.0 zlib hwloc libdw 2>/dev/null
+}
+
+# packages_install PURPOSE...: may set PATH and the variable `build`.
 # shellcheck disable=SC2086 # lists of package names
 packages_install() {
-    wanted=$(for purpose in "$@"; do packages_for "$purpose"; done | tr '\n' ' ')
-    if ! has_apt; then
-        echo "dev: this is not Debian or Ubuntu, so nothing is installed for you. You need your" >&2
-        echo "distribution's equivalents of: $wanted" >&2
-        command -v meson >/dev/null
+    missing=$(missing_for "$@")
+    [ -n "$missing" ] || return 0
+    if has_apt && may_be_root; then
+        apt_install $missing
         return
     fi
-    present=$(installed_among $wanted)
-    missing=
-    for package in $wanted; do
-        printf '%s\n' "$present" | grep -qxF "$package" || missing="$missing $package"
-    done
-    [ -n "$missing" ] || return 0
-    if [ "$(id -u)" -ne 0 ] && ! command -v sudo >/dev/null; then
-        echo "dev: there is no sudo here. As root, run: apt-get install$missing" >&2
-        return 1
+    case $* in
+    run | 'run test') from_conda=true ;;
+    *) from_conda=false ;;
+    esac
+    if $from_conda && conda_is_at_hand; then
+        conda_install "$@"
+        return
     fi
-    echo "dev: installing with apt-get:$missing" >&2
-    as_root apt-get -qq update </dev/null >&2 || echo "dev: going on with the package lists as they are" >&2
-    quietly as_root apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends $missing </dev/null
+    if has_apt; then
+        echo "dev: packages are missing, and you are not root. Root can run: apt-get install$missing" >&2
+    else
+        echo "dev: there is no apt here. On Debian, this command would need:$missing" >&2
+    fi
+    if has_libraries; then
+        echo "dev: going on with what is installed" >&2
+        return
+    fi
+    if $from_conda; then
+        echo "dev: without root, they can all come from conda-forge instead." >&2
+        conda_say_how_to_get >&2
+    fi
+    return 1
 }

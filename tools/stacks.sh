@@ -8,6 +8,7 @@ openmpi-4.0.2  openmpi=4.0.2
 openmpi-4.0.3  openmpi=4.0.3
 openmpi-5      openmpi=5.0.11
 mpich-3.3      mpich=3.3.2
+dev-mpich      mpich=4.0.2=h*
 mpich-5.0.1    mpich=5.0.1
 mpich-5.0.2    mpich=5.0.2
 intel-mpi      impi_rt=2021.17
@@ -28,7 +29,8 @@ ci-validators  actionlint=1.7 check-jsonschema=0.35
 rattler-build  rattler-build=0.63
 '
 
-root=${RANKGRID_STACKS:-$HOME/.cache/rankgrid-stacks}
+# shellcheck source=tools/conda.sh
+. "$(dirname -- "$0")/conda.sh"
 
 names() {
     echo "$catalogue" | awk 'NF { print $1 }'
@@ -40,35 +42,8 @@ packages_of() {
 
 usage() {
     echo "usage: tools/stacks.sh [NAME...]"
-    echo "Makes each named stack, or all, in \$RANKGRID_STACKS/NAME (now $root/NAME). The names:"
+    echo "Makes each named stack, or all, in \$RANKGRID_STACKS/NAME (now $conda_root/NAME). The names:"
     names | xargs | fold -s -w 96 | sed 's/^/    /'
-}
-
-find_installer() {
-    for program in micromamba mamba conda; do
-        command -v "$program" && return
-    done
-    echo "stacks.sh: needs micromamba, mamba or conda on the PATH; see https://conda-forge.org/download/" >&2
-    return 1
-}
-
-# The stamp is written last, so a prefix whose making was cut short is made again.
-is_made() {
-    [ "$(cat "$root/$1/.rankgrid-stack" 2>/dev/null)" = "$(packages_of "$1")" ]
-}
-
-make_stack() {
-    installer=$(find_installer)
-    packages=$(packages_of "$1")
-    echo "stacks.sh: making $root/$1 ($packages)" >&2
-    rm -rf "${root:?}/$1"
-    # shellcheck disable=SC2086 # a list of packages
-    if ! output=$("$installer" create --yes --quiet --prefix "$root/$1" \
-        --override-channels --channel conda-forge $packages 2>&1 9>&-); then
-        printf '%s\nstacks.sh: could not make %s\n' "$output" "$1" >&2
-        return 1
-    fi
-    echo "$packages" >"$root/$1/.rankgrid-stack"
 }
 
 case ${1:-} in
@@ -89,11 +64,6 @@ for name in "$@"; do
     fi
 done
 
-mkdir -p -- "$root"
-root=$(CDPATH='' cd -- "$root" && pwd)
 for name in "$@"; do
-    is_made "$name" || (
-        flock 9
-        is_made "$name" || make_stack "$name"
-    ) 9>"$root/.$name.lock"
+    conda_make "$name" "$(packages_of "$name")"
 done

@@ -10,8 +10,9 @@ if check.found()
     dependencies: check)
 endif
 
-# The system's Python comes first: the distribution's pytest and junitparser are installed for it.
-python = find_program('/usr/bin/python3', 'python3', required: get_option('tests'))
+# The distribution's pytest and junitparser are installed for the system's Python.
+python = find_program(get_option('test_python') == '' ? ['/usr/bin/python3', 'python3'] : get_option('test_python'),
+                      required: get_option('tests'))
 have_pytest = python.found() and run_command(
   python, '-c', 'import pytest, junitparser', check: get_option('tests').enabled()).returncode() == 0
 pytest_args = ['-B', '-m', 'pytest', '-p', 'no:terminal', '-p', 'no:cacheprovider', '-p', 'tap_plugin']

@@ -28,7 +28,9 @@ subdir('cell')
 subdir('run')
 subdir('commands')
 
-runner_deps = [reports_dep, helpers_dep, hwloc, libdl, libelf]
+# Before glibc 2.34, pthread_sigmask is not in libc.
+libpthread = dependency('threads').partial_dependency(link_args: true)
+runner_deps = [reports_dep, helpers_dep, hwloc, libdl, libelf, libpthread]
 runner_dep = declare_dependency(
   link_with: static_library('runner', runner_sources, dependencies: runner_deps),
   dependencies: runner_deps)

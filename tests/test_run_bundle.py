@@ -63,7 +63,8 @@ def add_old_system(root):
         if library.name in GLIBC_PARTS or library.name.startswith(("ld-linux", "libnss_files.so.")):
             shutil.copy(library, root / "lib64")
     for tool in TOOLS:
-        (root / "bin" / tool).symlink_to(conda_stack("dev-shell") / "bin" / tool)
+        program = conda_stack("dev-shell") / "bin" / ("bash" if tool == "sh" else tool)
+        (root / "bin" / tool).symlink_to(program)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +119,7 @@ def run_in_root(root, out, *command, stacks=(), **settings):
 def run_at_old_site(root, **settings):
     """conda-forge's Open MPI and GCC stand for the site's."""
     stacks = ["dev-shell", "dev-openmpi", "dev-build"]
-    path = ":".join(["/moved/bin", *(str(STACKS_DIR / name / "bin") for name in stacks)])
+    path = ":".join(["/moved/bin", "/bin", *(str(STACKS_DIR / name / "bin") for name in stacks)])
     settings |= {"PATH": path, "OMPI_MCA_plm": "isolated"}
     command = ["rankgrid", "run", "/site/rankgrid.yaml"]
     return run_in_root(root, "site", *command, stacks=stacks[1:], **settings)
@@ -179,6 +180,18 @@ def test_the_bundle_uses_the_sites_mpi_and_keeps_its_libraries_to_itself(root):
     seen = run.output(run.select("surroundings")[0])
     assert re.search(f"^LD_LIBRARY_PATH=.*{modules}$", seen, re.MULTILINE)
     assert "rankgrid-observer" in seen and "/moved/lib/" not in seen
+
+
+def test_what_shares_a_process_with_a_driver_brings_no_library_that_it_may_want(root):
+    def ask(option, name):
+        return subprocess.check_output(["patchelf", option, root / "moved" / name], text=True)
+
+    assert ask("--print-rpath", "libexec/rankgrid/librankgrid-observer.so").strip() == ""
+    for name in ("kernels/nonbonded", "kernels/collectives", "libexec/rankgrid/rankgrid-probe"):
+        assert not re.search("libstdc|libgcc", ask("--print-needed", name))
+    shared_names = {path.name for path in (root / "moved/lib/rankgrid").iterdir()}
+    shared_names = {name for name in shared_names if "-rankgrid.so" not in name}
+    assert shared_names == {"libmpi.so.12", "libOpenCL.so.1"}
 
 
 def test_the_bundle_looks_for_the_machines_own_opencl_drivers(root):

@@ -31,7 +31,7 @@ root=$work/rankgrid-bundle
 libraries=$root/lib/rankgrid
 
 install_rankgrid() {
-    sh "$tools/../packaging/stage.sh" "$build" "$root"
+    sh "$tools/../packaging/stage.sh" "$build" "$root" >/dev/null
     mkdir -p "$libraries" "$root/mpich" "$root/kernels"
     [ -f "$root/share/rankgrid/cases/gpu.yaml" ] || die "the build's datadir must be share"
 }
@@ -46,7 +46,7 @@ add_mpi() {
 add_kernels() {
     mkdir "$work/static"
     ln -s "$(gcc -print-file-name=libstdc++.a)" "$work/static"
-    MPICH_CC=gcc LDFLAGS="-L$work/static -static-libgcc" \
+    MPICH_CC="gcc -L$work/static" LDFLAGS=-static-libgcc \
         sh "$root/share/rankgrid/kernels/build.sh" "$root/kernels" "$mpich/bin/mpicc" "$nvcc"
     patchelf --print-needed "$root/kernels/nonbonded" | grep -q libOpenCL ||
         die "the reference programs were built without OpenCL"
@@ -73,8 +73,7 @@ private_name() {
     esac
 }
 
-# All but the C library. Meson takes the run paths from what it installs, so the build's files are
-# asked.
+# All but the C library. Only the build's own files still have the run paths that lead to them.
 add_libraries() {
     find "$build/runner" "$build/helpers" -maxdepth 2 -type f -perm -u+x -name 'rankgrid*' \
         ! -name rankgrid-supervisor ! -name rankgrid-enter -print0 |
@@ -111,7 +110,7 @@ point_at_libraries() {
         own=\$ORIGIN/$(realpath --relative-to "$(dirname "$file")" "$libraries")
         case $file in
         # It is loaded into the user's programs, and needs only the C library.
-        */rankgrid-observer*) patchelf --remove-rpath "$file" ;;
+        */librankgrid-observer.so) patchelf --remove-rpath "$file" ;;
         # Before LD_LIBRARY_PATH, which may lead to the libmpi of a site's module.
         "$root"/kernels/*) patchelf "$@" "$file" && patchelf --force-rpath --set-rpath "$own" "$file" ;;
         "$libraries"/*) patchelf "$@" "$file" && patchelf --set-soname "${file##*/}" --set-rpath "$own" "$file" ;;

@@ -11,8 +11,8 @@ conda_packages_for() {
     case $1 in
     dev-build)
         echo gcc=12 gxx=12 gfortran=12 conda-gcc-specs "sysroot_linux-$(conda_architecture)=2.28" meson ninja \
-            pkg-config patchelf check glib yaml jansson libxml2-devel libhwloc elfutils liblzma-devel zlib \
-            ocl-icd opencl-headers
+            binutils pkg-config patchelf check glib yaml jansson libxml2-devel libhwloc elfutils \
+            liblzma-devel zlib ocl-icd opencl-headers
         ;;
     dev-mpich) echo 'mpich=4.0.2=h*' ;;
     dev-openmpi) echo 'openmpi=4.1.4=h*' ;;

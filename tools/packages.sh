@@ -102,10 +102,10 @@ packages_install() {
         echo "dev: packages are missing, and you are not root. Root can run: apt-get install$missing" >&2
     else
         echo "dev: there is no apt here. On Debian, this command would need:$missing" >&2
-    fi
-    if has_libraries; then
-        echo "dev: going on with what is installed" >&2
-        return
+        if has_libraries; then
+            echo "dev: going on with what is installed" >&2
+            return
+        fi
     fi
     if $from_conda; then
         echo "dev: without root, they can all come from conda-forge instead." >&2

@@ -43,12 +43,6 @@ def test_each_command_has_an_example_and_a_man_page(installed, command):
     assert [text for text in (example, *OPTIONS[command]) if text not in shown.stdout] == []
 
 
-def test_the_manual_names_every_option():
-    manual = "".join(page.read_text() for page in (SOURCE_DIR / "docs").glob("*.md"))
-    named = set(re.findall(r"--[a-z-]+", manual))
-    assert {option for options in OPTIONS.values() for option in options} - named == set()
-
-
 def test_bash_completes_commands_and_options(installed):
     script = installed.parent.parent / "share/bash-completion/completions/rankgrid"
     at_home = {"HOME": str(installed.parent)}

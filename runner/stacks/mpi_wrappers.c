@@ -6,12 +6,16 @@
 #include "helpers/image_probe/mpi_installs.h"
 #include "runner/stacks/mpi_commands.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static const struct {
     const char *name, *compiler, *bindings;
+    bool is_fortran;
 } wrappers[] = {
     { "mpicc", "cc" },
     { "mpicxx", "c++", "-lmpicxx" },
-    { "mpifort", "gfortran", "-lmpifort" },
+    { "mpifort", "gfortran", "-lmpifort", .is_fortran = true },
 };
 
 static bool has_file(const char *folder, const char *name)
@@ -60,6 +64,22 @@ static char *find_headers(const Session *session, const char *prefix)
     return NULL;
 }
 
+/* MPICH's binary interface leaves out the module mpi_f08. A program would link with another
+ * library's, and then pass it wrong arguments. So Fortran is shown all but that. */
+static bool link_fortran_headers(const char *headers, const char *folder, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return files_fail(error, "make", folder);
+    g_autoptr(GDir) dir = g_dir_open(headers, 0, error);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *target = g_build_filename(headers, name, NULL);
+        g_autofree char *link = g_build_filename(folder, name, NULL);
+        if (!strstr(name, "mpi_f08") && symlink(target, link) != 0 && errno != EEXIST)
+            return files_fail(error, "make", link);
+    }
+    return dir != NULL;
+}
+
 /* CMake and Meson learn the options from -show. */
 static char *script_text(size_t wrapper, const char *headers, const char *libraries)
 {
@@ -92,14 +112,18 @@ char *mpi_wrappers_make(const Session *session, const char *launcher, GError **e
     }
     g_autofree char *both = g_strconcat(headers, "\n", libraries, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    g_autofree char *folder =
-        g_strdup_printf("%s/commands/wrappers-%.12s/bin", session->cache_dir, digest);
+    g_autofree char *top =
+        g_strdup_printf("%s/commands/wrappers-%.12s", session->cache_dir, digest);
+    g_autofree char *folder = g_build_filename(top, "bin", NULL);
+    g_autofree char *fortran = g_build_filename(top, "fortran", NULL);
+    if (!link_fortran_headers(headers, fortran, error))
+        return NULL;
     if (g_mkdir_with_parents(folder, 0777) != 0) {
         files_fail(error, "make", folder);
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++) {
-        g_autofree char *text = script_text(i, headers, libraries);
+        g_autofree char *text = script_text(i, wrappers[i].is_fortran ? fortran : headers, libraries);
         if (!mpi_commands_write_script(folder, wrappers[i].name, text, error))
             return NULL;
     }

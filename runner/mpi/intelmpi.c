@@ -34,11 +34,15 @@ static const char *transport(const StackSurvey *stack, const char *name, GPtrArr
     return NULL;
 }
 
-/* The launcher would start on the nodes of the scheduler's list, whatever its bootstrap. Hosts on
- * its command line still win. */
-static void prepare(const StackSurvey *stack, const LaunchConditions *conditions G_GNUC_UNUSED,
+static void prepare(const StackSurvey *stack, const LaunchConditions *conditions,
                     GPtrArray *arguments G_GNUC_UNUSED, GPtrArray *settings)
 {
+    /* The library yields by itself where its own ranks outnumber the cores, but it cannot know of
+     * other cells on them. */
+    if (conditions->oversubscribed && !stack->untuned)
+        strv_add(settings, "I_MPI_THREAD_YIELD=2", "I_MPI_SPIN_COUNT=1", NULL);
+    /* The launcher would start on the nodes of the scheduler's list, whatever its bootstrap. Hosts
+     * on its command line still win. */
     if (stack->in_allocation)
         strv_add(settings, "I_MPI_HYDRA_HOSTS_GROUP=localhost", "I_MPI_HYDRA_BOOTSTRAP=fork",
                  "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0",

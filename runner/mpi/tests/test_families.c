@@ -141,6 +141,7 @@ START_TEST(test_device_buffers)
 END_TEST
 
 static const StackSurvey openmpi_untuned = { "openmpi", "4.1.4", "", "", .untuned = true };
+static const StackSurvey intel_untuned = { "intelmpi", "2021.10", "", "", .untuned = true };
 
 #define NO_DELAY "_MCA_odls_base_sigkill_timeout=0"
 
@@ -162,13 +163,17 @@ static const struct {
       "OMPI_MCA_mpi_yield_when_idle=1 PRTE" NO_DELAY },
     { &openmpi_untuned, { .oversubscribed = true }, "--oversubscribe", "" },
     { &openmpi_5, { .keeps_to_slots = true }, "", "PRTE" NO_DELAY },
+    { &intel, { .as_root = true }, "", "" },
+    { &intel, { .oversubscribed = true }, "", "I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=1" },
+    { &intel_untuned, { .oversubscribed = true }, "", "" },
 };
 
-START_TEST(test_open_mpi_launch)
+START_TEST(test_launch)
 {
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
-    family_openmpi.prepare(launches[_i].stack, &launches[_i].conditions, arguments, settings);
+    const MpiFamily *family = mpi_family_of_library(launches[_i].stack->name);
+    family->prepare(launches[_i].stack, &launches[_i].conditions, arguments, settings);
     g_autofree char *argument_text = joined(arguments);
     g_autofree char *setting_text = joined(settings);
     ck_assert_str_eq(argument_text, launches[_i].arguments);
@@ -258,7 +263,7 @@ void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_transport, transports);
     ADD_TABLE_TEST(tests, test_device_buffers, on_gpus);
-    ADD_TABLE_TEST(tests, test_open_mpi_launch, launches);
+    ADD_TABLE_TEST(tests, test_launch, launches);
     ADD_TABLE_TEST(tests, test_hydra_without_a_placement, unbound);
     ADD_TABLE_TEST(tests, test_intel_placement, intel_placements);
     ADD_TABLE_TEST(tests, test_recognise_launcher, launchers);

@@ -61,6 +61,8 @@ typedef struct {
     const char *version_opening;       /* of MPI_Get_library_version's text, up to the version */
     /* Optional: a program beside the launcher, and its arguments, that lists what was built in. */
     const char *const *inventory_command;
+    /* Optional: another that prints what MPI_Get_library_version gives, for want of a compiler. */
+    const char *const *description_command;
 
     /* Launching. */
     const char *rank_variable;

@@ -223,6 +223,8 @@ const MpiFamily family_mpich = {
             { "MPICH", "mpich" },
             { NULL } },
     .version_opening = "MPICH Version:",
+    /* MVAPICH's launcher calls itself MPICH's Hydra, and gives that one's version. */
+    .description_command = WORDS("mpichversion"),
     .rank_variable = PMI_RANK_VARIABLE,
     .prepare = prepare,
     .transport = transport,

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The slots of the probes. That of the library first holds its compiler. */
-enum { LAUNCHER_VERSION, LIBRARY, INVENTORY };
+enum { LAUNCHER_VERSION, LIBRARY, INVENTORY, DESCRIPTION };
 
 /* Prints the standard's version, the library's path and its own description, a line each. Both
  * calls are allowed before MPI_Init, so it needs no launcher. */
@@ -218,7 +218,7 @@ static char *program_beside(const Probing *probing, const char *neighbour, const
     return path ? probing_find_file(probing, WORDS("program", path)) : NULL;
 }
 
-static void start_inventory(Probing *probing, const char *const *command)
+static void start_beside(Probing *probing, int slot, const char *const *command)
 {
     g_auto(GStrv) argv = g_strdupv((char **)command);
     char *program = program_beside(probing, probing->stack->launcher_words[0], command[0]);
@@ -229,7 +229,7 @@ static void start_inventory(Probing *probing, const char *const *command)
         return;
     g_free(argv[0]);
     argv[0] = program;
-    probing_start(probing, INVENTORY, (SubprocessSpec){ argv });
+    probing_start(probing, slot, (SubprocessSpec){ argv });
 }
 
 static void recognise_launcher(Probing *probing)
@@ -256,9 +256,11 @@ static void recognise_launcher(Probing *probing)
     if (probing->subprocesses[LIBRARY] && subprocess_succeeded(probing->subprocesses[LIBRARY])) {
         g_autofree char *program = g_build_filename(probing->work_dir, "mpi_library", NULL);
         probing_start(probing, LIBRARY, (SubprocessSpec){ (char *const[]){ program, NULL } });
+    } else if (stack->family->description_command) {
+        start_beside(probing, DESCRIPTION, stack->family->description_command);
     }
     if (stack->family->inventory_command && suite_axis(probing->context->suite, "transport"))
-        start_inventory(probing, stack->family->inventory_command);
+        start_beside(probing, INVENTORY, stack->family->inventory_command);
 }
 
 /* The library has the last word, unless it is plainly not the launcher's: the cell is labelled by
@@ -296,6 +298,9 @@ static void read_identity(Probing *probing)
         facts_set_missing(facts, "mpi.standard_version",
                           probing->subprocesses[LIBRARY] ? BROKEN : ABSENT, failure);
 
+    const Subprocess *description = probing->subprocesses[DESCRIPTION];
+    if (description && subprocess_succeeded(description))
+        library.identity = description->out->str;
     const char *library_name = mpi_library_name(library.identity);
     if (library_name && belongs_to_launcher(library_name, survey->name)) {
         survey->name = library_name;

@@ -9,7 +9,7 @@
 #include "runner/stacks/environment/probe.h"
 #include "runner/stacks/machine.h"
 
-enum { PROBING_SUBPROCESSES = 3, PROVIDER_STEPS = 4 };
+enum { PROBING_SUBPROCESSES = 4, PROVIDER_STEPS = 4 };
 
 typedef struct Probing Probing;
 

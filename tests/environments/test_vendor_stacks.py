@@ -160,6 +160,42 @@ def test_cmake_finds_a_run_time_without_wrappers(project):
     assert set(run.cell()["proofs"].values()) == {"proven"}
 
 
+def test_intel_mpi_is_not_given_the_f08_module_of_another_library(project):
+    need_programs("gfortran")
+    for module in ("mpi", "mpi_f08"):
+        project.write(
+            f"{module}.f90",
+            f"""
+            use {module}
+            integer :: sum = 1, status
+            call MPI_Init(status)
+            call MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, status)
+            call MPI_Finalize(status)
+            if (sum /= 2) stop 1
+            end
+            """,
+        )
+    run = project.run(f"""
+        axes: {{mpi: {{intel: {{conda: {conda_stack("intel-mpi")}}}}}, ranks: [2]}}
+        builds:
+          old: {{over: [mpi], steps: ['mpifort ${{suite.dir}}/mpi.f90']}}
+          new: {{over: [mpi], steps: ['mpifort ${{suite.dir}}/mpi_f08.f90']}}
+        cases:
+          old: {{build: old, command: '${{build.dir}}/a.out'}}
+          new: {{build: new, command: '${{build.dir}}/a.out'}}
+    """)
+    assert run.outcome("old") == ("pass", None)
+    assert run.outcome("new") == ("error", "build")
+    assert "mpi_f08.mod" in run.cell("new")["message"]
+
+
+def test_mvapich_is_known_where_its_compiler_is_missing(project):
+    project.env["PATH"] += f":{conda_stack('mvapich')}/bin"
+    project.env["MPICH_CC"] = "no-such-compiler"
+    facts = project.run("axes: {mpi: [mvapich]}\ncases: {a: {command: 'true'}}").cell()["facts"]
+    assert (facts["mpi.name"], facts["mpi.version"]) == ("mvapich", "4.1")
+
+
 def spread_suite(project):
     return mpi_builds(project) + textwrap.dedent(f"""
         axes:

@@ -123,7 +123,8 @@ char *mpi_wrappers_make(const Session *session, const char *launcher, GError **e
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++) {
-        g_autofree char *text = script_text(i, wrappers[i].is_fortran ? fortran : headers, libraries);
+        g_autofree char *text =
+            script_text(i, wrappers[i].is_fortran ? fortran : headers, libraries);
         if (!mpi_commands_write_script(folder, wrappers[i].name, text, error))
             return NULL;
     }

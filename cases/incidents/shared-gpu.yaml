@@ -21,6 +21,8 @@ axes:
     new: {facts: {version: "7.5"}, wrapper: "sh ${file.dir}/one-instance.sh ${cell.dir}/.."}
   gpu: [exclusive]
   program: [first, second]
+  # The same two. With another axis, each comes after both of `sharing`, and not only its namesake.
+  holder: [first, second]
 
 x-forces: &forces
   build: kernels
@@ -30,7 +32,11 @@ x-forces: &forces
 cases:
   # A case that is not over `gpu` takes no lease, and would disturb those that do.
   sharing: {<<: *forces, over: [mpi, opencl, driver, program]}
-  leased: {<<: *forces, where: driver == "new", after: [sharing]}
+  leased:
+    <<: *forces
+    over: [mpi, opencl, driver, gpu, holder]
+    where: driver == "new"
+    after: [sharing]
   gated: {<<: *forces, over: [mpi, opencl, driver], where: driver == "new"}
 
 gates:

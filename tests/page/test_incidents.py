@@ -54,6 +54,7 @@ def test_programs_fail_on_a_shared_device_and_never_under_leases(project):
         assert cell in run.select("sharing", driver="new")
         assert cell["injected"] == ["one-instance"]
     for cell in run.select("leased"):
+        assert "program" not in cell["axes"], "it would wait for only one cell of `sharing`"
         assert (cell["failure_rate"]["failed"], cell["failure_rate"]["runs"]) == (0, 3)
     (gated,) = held_back(run)
     assert gated["gate"]["name"] == "driver-maximum"

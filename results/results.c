@@ -298,9 +298,9 @@ void results_add_problem(Results *results, const char *message)
 }
 
 /* It names the folder as it was named to this command, since the folder may have moved. */
-static char *repro_line(const Results *results, const Entry *entry)
+static char *repro_line(const Results *results, const Entry *entry, bool was_submitted)
 {
-    GString *line = g_string_new("rankgrid repro ");
+    GString *line = g_string_new(was_submitted ? "rankgrid repro --slurm " : "rankgrid repro ");
     g_string_append(line, results->dir[0] == '-' || entry->id[0] == '-' ? "-- " : "");
     shell_append_word(line, results->dir);
     g_string_append_c(line, ' ');
@@ -321,7 +321,7 @@ CellResult *results_cell(const Results *results, const Entry *entry)
                                 entry->started ? "the run ended while this cell was running"
                                                : "the run ended before this cell started");
     if (verdict_is_red(entry->verdict) || entry->verdict == VERDICT_FLAKY)
-        result->repro = repro_line(results, entry);
+        result->repro = repro_line(results, entry, result->batch != NULL);
     library_faults_point_out(result);
     if (results->runs->len > 1 && !result->labels)
         result->labels = json_incref(run_labels(entry->run));

@@ -255,7 +255,7 @@ static void append_bisect(const Results *results, const CellResult *result, GStr
     shell_append_word(g_string_append(lines, "to find its commit: rankgrid bisect "), dir);
     shell_append_word(g_string_append_c(lines, ' '), result->id);
     shell_append_word(g_string_append(lines, " --good "), commit);
-    g_string_append_c(lines, '\n');
+    g_string_append(lines, result->batch ? " --slurm\n" : "\n");
 }
 
 static void append_next(const Results *results, const Entry *first, const char *again, bool guessed,
@@ -269,6 +269,7 @@ static void append_next(const Results *results, const Entry *first, const char *
         g_string_append_printf(lines, "to run them after a fix: %s\n", again);
     if (guessed) {
         g_string_append(lines, "a condition above is a guess; to find out: rankgrid explain ");
+        g_string_append(lines, result->batch ? "--slurm " : "");
         g_string_append(lines, results->dir[0] == '-' ? "-- " : "");
         shell_append_word(lines, results->dir);
         g_string_append_c(lines, '\n');

@@ -43,6 +43,7 @@ def failed(cluster, tmp_path_factory):
     repository.commit({"check.sh": 'echo "in job $SLURM_JOB_ID"; test "$1" = coarse'})
     run = repository.run(None, "--slurm", "--site", "../site.yaml", "-k", "fine")
     assert run.outcome(mesh="fine") == ("fail", "exit")
+    assert f"alone: rankgrid repro --slurm rankgrid-out {CELL}\n" in run.stdout
     return repository
 
 

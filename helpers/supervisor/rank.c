@@ -37,7 +37,7 @@ static int find_rank(const char *variable)
 /* rankgrid itself listens at the path, unless it has host agents. */
 static int connect_to(const char *path, const char *host)
 {
-    const char *nodes[] = { wire_node_name(), host };
+    const char *nodes[] = { getenv(DAEMON_NODE_VARIABLE), wire_node_name(), host };
     int connection = wire_connect(path);
     for (size_t i = 0; connection < 0 && i < sizeof nodes / sizeof *nodes; i++) {
         char socket[WIRE_PATH_SIZE];

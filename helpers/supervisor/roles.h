@@ -20,6 +20,10 @@ int foreground_main(int socket);
  * exit statuses and output, and would read the rank's arguments as their own. */
 int rank_main(const char *socket_path, const char *rank_variable);
 
+/* The node of the host agent below which a launcher's daemon runs. The scheduler's variable will
+ * not do: Hydra gives all ranks the value that it has on the launcher's node. */
+#define DAEMON_NODE_VARIABLE "RANKGRID_DAEMON_NODE"
+
 /* Has rankgrid run a command on one of its hosts, in this process's environment and folder, and
  * passes on its output and status. The words are the number of a share, the host and the command.
  */

@@ -98,6 +98,20 @@ static char **beyond_launcher(const Environment *rank, char **environment,
     return strv_from_array(added);
 }
 
+/* Hydra passes its whole environment on, which in a batch job has the first node's name and GPUs.
+ * Takes `added`. */
+static char **restore_hosts_own(const Host *host, const Environment *rank,
+                                const UserOptions *options, char **added)
+{
+    g_auto(GStrv) own = host_agent_adapt_environment(host->agent, (char *const[]){ NULL });
+    for (char **variable = own; *variable; variable++) {
+        g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+        if (!json_object_get(rank->changes, parts[0]) && !user_options_mention(options, parts[0]))
+            added = g_environ_setenv(added, parts[0], parts[1], FALSE);
+    }
+    return added;
+}
+
 static bool start_rank(Job *job, RankProcess *process, GError **error)
 {
     g_auto(GStrv) command = NULL;
@@ -113,6 +127,8 @@ static bool start_rank(Job *job, RankProcess *process, GError **error)
     g_auto(GStrv) added = beyond_launcher(
         rank, whole,
         job->spec->on_host ? job->spec->run->context->session->environment : job->spec->outer->env);
+    if (options && process->wrapper->remote && !job->step)
+        added = restore_hosts_own(process->wrapper->remote->host, rank, options, added);
     added = hidden_job_amend_additions(job->spec, added);
     ProcessSpec spawn = { .argv = command,
                           .env = added,

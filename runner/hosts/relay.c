@@ -98,6 +98,8 @@ static void start(Call *call, const Invocation *request)
     Json *json =
         json_pack("{ss si}", "is", "task", "share", (int)strtol(request->argv[0], NULL, 10));
     g_auto(GStrv) env = host_agent_adapt_environment(call->host->agent, request->env);
+    env = g_environ_setenv(env, DAEMON_NODE_VARIABLE,
+                           json_get_text(host_agent_greeting(call->host->agent), "node"), TRUE);
     g_autoptr(GString) bytes = invocation_pack(json, request->cwd, request->argv + 2, env);
     call->topic = agent_topic_open(call->host->agent, (Message){ json, bytes->str, bytes->len },
                                    on_message, call);

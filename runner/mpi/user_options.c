@@ -320,7 +320,7 @@ bool user_options_prevail(const UserOptions *user, Topic stated, GPtrArray *word
     return true;
 }
 
-static bool is_written(const UserOptions *user, const char *name)
+bool user_options_mention(const UserOptions *user, const char *name)
 {
     for (guint i = 0; i < user->options->len; i++)
         if (g_str_equal(((const Option *)user->options->pdata[i])->name, name))
@@ -338,7 +338,7 @@ GPtrArray *user_options_overridden(const UserOptions *user, char *const *inherit
     for (; *inherited; inherited++) {
         g_autoptr(Option) theirs = read_variable(user, *inherited);
         /* A scheduler sets the remote shell, not the user. */
-        if (theirs->topics & TOPIC_REMOTE_SHELL || is_written(user, theirs->name))
+        if (theirs->topics & TOPIC_REMOTE_SHELL || user_options_mention(user, theirs->name))
             continue;
         for (guint i = 0; i < options->len; i++) {
             const Option *own = options->pdata[i];

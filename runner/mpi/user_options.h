@@ -33,6 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserOptions, user_options_free)
 /* The first option or variable on one of these topics, as it was written; or NULL. */
 const char *user_options_find(const UserOptions *user, Topic topics);
 
+/* Whether they set the variable, or have the launcher pass it on. */
+bool user_options_mention(const UserOptions *user, const char *name);
+
 /* Whether they have the launcher bind ranks. */
 bool user_options_bind(const UserOptions *user);
 

@@ -231,6 +231,27 @@ def test_discovered_tests_are_covered_as_they_are_locally(cluster, project):
 
 
 @pytest.mark.full
+def test_a_launcher_does_not_spread_the_first_nodes_name_and_gpus(cluster, project, both_mpis):
+    """Unlike `salloc`, a batch script has those variables. Another job has the first GPU of n2."""
+    other = cluster.submit("--nodelist=n2", "--gres=gpu:1")
+    wait_until(lambda: other in cluster.jobs(states="running"), 60)
+    suite = """
+        axes:
+          mpi: [mpich, openmpi]
+          nodes: [2]
+          ranks: [2]
+          placement: {cyclic: {map_by: node, bind_to: none}}
+        cases:
+          where: {command: [sh, -c, 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES']}
+    """
+    run = project.collect(submit(project, suite, cores=1, gpus=1))
+    for mpi in ("mpich", "openmpi"):
+        assert run.outcome(mpi=mpi) == ("pass", None)
+        places = [run.output(run.cell(mpi=mpi), f"rank {rank}") for rank in (0, 1)]
+        assert places == ["n1 0\n", "n2 1\n"]
+
+
+@pytest.mark.full
 def test_a_job_without_steps_has_one_node_and_meets_its_baseline(cluster, project, both_mpis):
     project.suite("""
         axes: {mpi: [mpich], ranks: [5]}

@@ -17,7 +17,7 @@ static void sight_all(CallLog *log, const uint8_t *bytes, size_t length, bool is
             return;
         g_autofree char *name = g_strdup_printf("%zu", at);
         call_log_add(
-            &(RecordSighting){ name, header.version, is_new ? bytes + at : NULL, size, 9, true },
+            &(RecordSnapshot){ name, header.version, is_new ? bytes + at : NULL, size, 9, true },
             log);
     }
 }

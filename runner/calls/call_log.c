@@ -83,26 +83,26 @@ static bool is_same_process(const RecordHeader *one, const RecordHeader *other)
     return one->job == other->job && one->size == other->size && one->rank == other->rank;
 }
 
-void call_log_add(const RecordSighting *sighting, void *data)
+void call_log_add(const RecordSnapshot *snapshot, void *data)
 {
     CallLog *log = data;
     if (log->is_frozen)
         return;
-    LoggedRank *entry = g_hash_table_lookup(log->entries, sighting->name);
+    LoggedRank *entry = g_hash_table_lookup(log->entries, snapshot->name);
     CallRecord *record =
-        sighting->bytes ? call_record_new(sighting->bytes, sighting->length) : NULL;
+        snapshot->bytes ? call_record_new(snapshot->bytes, snapshot->length) : NULL;
     if (record && (!entry || !is_same_process(entry->record->header, record->header))) {
-        g_hash_table_insert(log->entries, g_strdup(sighting->name), entry = g_new0(LoggedRank, 1));
+        g_hash_table_insert(log->entries, g_strdup(snapshot->name), entry = g_new0(LoggedRank, 1));
         g_ptr_array_add(launch_of(log, record->header)->entries, entry);
     }
     if (record) {
         call_record_free(entry->record);
         *entry = (LoggedRank){ record, log->round };
     }
-    if (entry && entry->record->header->version == sighting->version) {
+    if (entry && entry->record->header->version == snapshot->version) {
         entry->seen_in = log->round;
-        entry->waited = sighting->waited;
-        entry->had_turn = sighting->had_turn;
+        entry->waited = snapshot->waited;
+        entry->had_turn = snapshot->had_turn;
     }
 }
 

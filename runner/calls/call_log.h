@@ -1,9 +1,9 @@
 /* The records of all MPI processes of one attempt, and what follows from them. It starts no process
  * and reads no file.
  *
- *   while the job runs   call_log_add for each sighting on each host, then call_log_end_round
+ *   while the job runs   call_log_add for each snapshot on each host, then call_log_end_round
  *   at its time-out      call_log_freeze
- *   after its end        call_log_add for the last sightings; call_log_add_words and
+ *   after its end        call_log_add for the last snapshots; call_log_add_words and
  *                        call_log_read_lines; then call_log_complete */
 #pragma once
 
@@ -16,8 +16,8 @@ typedef struct CallLog CallLog;
 CallLog *call_log_new(bool is_strict, double patience);
 void call_log_free(CallLog *log);
 
-/* A SightingHandler, whose `data` is the log. */
-void call_log_add(const RecordSighting *sighting, void *data);
+/* A SnapshotHandler, whose `data` is the log. */
+void call_log_add(const RecordSnapshot *snapshot, void *data);
 
 /* Every host has been looked at once since the last round. `ended` says of each of `count` ranks
  * whether its process is known to have ended. Returns whether a deadlock is proven, and then the

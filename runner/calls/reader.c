@@ -79,7 +79,7 @@ static bool is_waiting(const RecordHeader *header, const ProcEntry *process)
 
 /* Returns whether the record is complete, and has been given. */
 static bool look_at(CallReader *reader, int fd, const char *name, bool is_last,
-                    SightingHandler handle, void *data)
+                    SnapshotHandler handle, void *data)
 {
     RecordHeader header;
     if (!read_at(fd, &header, sizeof header, 0) || call_record_bytes(&header) == 0)
@@ -103,13 +103,13 @@ static bool look_at(CallReader *reader, int fd, const char *name, bool is_last,
     if (is_due && !copy)
         return false;
     watched->was_given = true;
-    handle(&(RecordSighting){ name, header.version, copy, copy ? call_record_bytes(&header) : 0,
+    handle(&(RecordSnapshot){ name, header.version, copy, copy ? call_record_bytes(&header) : 0,
                               clock_seconds() - watched->since, watched->had_turn },
            data);
     return is_complete;
 }
 
-void call_reader_look(CallReader *reader, bool is_last, SightingHandler handle, void *data)
+void call_reader_look(CallReader *reader, bool is_last, SnapshotHandler handle, void *data)
 {
     g_autoptr(GDir) folder = g_dir_open(reader->scratch, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {

@@ -12,9 +12,9 @@ typedef struct {
     size_t length;
     double waited; /* seconds since this version was first seen */
     bool had_turn; /* it has since had a CPU, or wants none */
-} RecordSighting;
+} RecordSnapshot;
 
-typedef void (*SightingHandler)(const RecordSighting *sighting, void *data);
+typedef void (*SnapshotHandler)(const RecordSnapshot *snapshot, void *data);
 
 typedef struct CallReader CallReader;
 
@@ -22,4 +22,4 @@ CallReader *call_reader_new(const char *scratch);
 void call_reader_free(CallReader *reader);
 
 /* With `is_last`, the processes are gone, and all that is left of each is given. */
-void call_reader_look(CallReader *reader, bool is_last, SightingHandler handle, void *data);
+void call_reader_look(CallReader *reader, bool is_last, SnapshotHandler handle, void *data);

@@ -153,14 +153,14 @@ static void on_finished(HostJob *part, const Message *message)
 static void on_record(const RemoteJobSpec *spec, const Message *message)
 {
     const Json *json = message->json;
-    RecordSighting sighting = { json_get_text(json, "name"),
+    RecordSnapshot snapshot = { json_get_text(json, "name"),
                                 (uint64_t)json_integer_value(json_object_get(json, "version")),
                                 message->length > 0 ? message->bytes : NULL,
                                 message->length,
                                 json_get_number(json, "waited"),
                                 json_is_true(json_object_get(json, "had_turn")) };
     if (spec->calls)
-        call_log_add(&sighting, spec->calls);
+        call_log_add(&snapshot, spec->calls);
 }
 
 static void on_loss(HostJob *part)

@@ -68,7 +68,7 @@ static bool show(CallLog *log, const Pending *ranks, int size, double waited, bo
             continue;
         g_autoptr(GByteArray) bytes = make_record(&ranks[rank], rank, size);
         g_autofree char *name = g_strdup_printf("%d", rank);
-        call_log_add(&(RecordSighting){ name, 1, with_bytes ? bytes->data : NULL, bytes->len,
+        call_log_add(&(RecordSnapshot){ name, 1, with_bytes ? bytes->data : NULL, bytes->len,
                                         waited, !ranks[rank].is_starved },
                      log);
     }
@@ -216,7 +216,7 @@ START_TEST(test_a_damaged_record_is_refused_or_harmless)
         refused += !record;
         CallLog *log = call_log_new(false, 0.5);
         show(log, ranks, 3, 9, true);
-        call_log_add(&(RecordSighting){ "0", 1, bytes->data, bytes->len, 9, true }, log);
+        call_log_add(&(RecordSnapshot){ "0", 1, bytes->data, bytes->len, 9, true }, log);
         show(log, ranks, 3, 9, false);
         show(log, ranks, 3, 9, false);
         g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);

@@ -199,18 +199,18 @@ static void sampler_start(AgentJob *job, bool is_stuck)
 
 /* Its ranks' records of their MPI calls */
 
-static void send_sighting(const RecordSighting *sighting, void *job)
+static void send_snapshot(const RecordSnapshot *snapshot, void *job)
 {
     Json *json = json_pack("{ss so sI sf sb}", "is", "record", "name",
-                           json_new_text(sighting->name), "version", (json_int_t)sighting->version,
-                           "waited", sighting->waited, "had_turn", sighting->had_turn);
+                           json_new_text(snapshot->name), "version", (json_int_t)snapshot->version,
+                           "waited", snapshot->waited, "had_turn", snapshot->had_turn);
     topic_send(((const AgentJob *)job)->topic,
-               (Message){ json, sighting->bytes, sighting->length });
+               (Message){ json, snapshot->bytes, snapshot->length });
 }
 
 static void look_at_calls(AgentJob *job)
 {
-    call_reader_look(job->calls, false, send_sighting, job);
+    call_reader_look(job->calls, false, send_snapshot, job);
     topic_send(job->topic, (Message){ json_pack("{ss}", "is", "looked") });
 }
 
@@ -258,7 +258,7 @@ static void conclude(AgentJob *job)
         agent_job_free(job);
         return;
     }
-    call_reader_look(job->calls, true, send_sighting, job);
+    call_reader_look(job->calls, true, send_snapshot, job);
     Json *files = json_array(), *notes = notes_read_all(job->scratch);
     queue_notes_add(notes, job->scratch);
     shared_files_expect_tree(files, job->work_dir);

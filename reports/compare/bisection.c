@@ -37,6 +37,41 @@ static bool passes_a_failed_test(const CellResult *recorded, const CellResult *a
     return false;
 }
 
+static bool test_fails(const CellResult *result, const char *name)
+{
+    FOR_EACH (test, result->results)
+        if (test->verdict == VERDICT_FAIL && g_str_equal(test->name, name))
+            return true;
+    return false;
+}
+
+static bool has_known_test(const CellResult *result)
+{
+    FOR_EACH (test, result->results)
+        if (test->known)
+            return true;
+    return false;
+}
+
+/* The signature depends on which tests a commit's suite knows to fail. So then only tests count. */
+static bool fails_alike(const CellResult *recorded, const CellResult *attempt)
+{
+    if (!g_strcmp0(attempt->signature, recorded->signature))
+        return true;
+    if ((recorded->cause != CAUSE_EXIT && recorded->cause != CAUSE_OUTPUT) ||
+        !(has_known_test(recorded) || has_known_test(attempt)))
+        return false;
+    bool any = false;
+    FOR_EACH (test, recorded->results) {
+        if (test->verdict != VERDICT_FAIL || test->known)
+            continue;
+        if (!test_fails(attempt, test->name))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
 void bisection_count(const CellResult *recorded, const CellResult *result, RunCounts *counts)
 {
     unsigned passes = 0, sought = 0, expected = 0, others = 0;
@@ -45,7 +80,7 @@ void bisection_count(const CellResult *recorded, const CellResult *result, RunCo
         bool is_absent = passes_a_failed_test(recorded, attempt);
         if (attempt->verdict == VERDICT_PASS || attempt->verdict == VERDICT_XPASS)
             passes++;
-        else if (!is_absent && !g_strcmp0(attempt->signature, recorded->signature))
+        else if (!is_absent && fails_alike(recorded, attempt))
             sought++;
         else if (is_absent || attempt->verdict == VERDICT_XFAIL)
             expected++;

@@ -26,6 +26,10 @@ static const struct {
     { "{" SOUGHT ", " TESTS("pass", "pass") "}", { 0, 1, 0 } },
     { "{" SOUGHT ", " TESTS("pass", "fail") "}", { 1, 0, 0 } },
     { "{" OTHER ", " TESTS("skip", "skip") "}", { 0, 0, 1 } },
+    { "{" OTHER ", " TESTS("fail", "fail") "}", { 0, 0, 1 } },
+    { "{" OTHER ", 'results': [{'name': 'old', 'verdict': 'fail', 'known': 'k'}, "
+      "{'name': 'new', 'verdict': 'fail'}]}",
+      { 1, 0, 0 } },
     { "{'verdict': 'skip'}", { 0, 0, 1 } },
     { "{'verdict': 'xpass', 'signature': 'aaaaaa'}", { 0, 1, 0 } },
     { "{'verdict': 'xfail', 'signature': 'aaaaaa'}", { 1, 0, 0 } },

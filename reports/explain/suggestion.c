@@ -2,10 +2,11 @@
 
 #include "base/text.h"
 #include "matrix/yaml/node_yaml.h"
+#include "results/cell_tests.h"
 
 #include <string.h>
 
-enum { LONGEST_REASON = 200 };
+enum { LONGEST_REASON = 200, MOST_TESTS = 20 };
 
 typedef struct {
     Arena *arena;
@@ -13,6 +14,7 @@ typedef struct {
     const char *name;
     const char *reason;
     const char *ticket;
+    guint entries;
 } Suggestion;
 
 static void put(const Suggestion *suggestion, Node *map, const char *key, const char *text)
@@ -26,8 +28,9 @@ static void put(const Suggestion *suggestion, Node *map, const char *key, const 
     node_set(map, name, value);
 }
 
-static Node *add_entry(const Suggestion *suggestion, const char *section, guint number)
+static Node *add_entry(Suggestion *suggestion, const char *section)
 {
+    guint number = suggestion->entries++;
     if (!node_get(suggestion->root, section)) {
         Node *key = node_new_scalar(suggestion->arena, section, (Position){ 0 });
         key->plain = true;
@@ -53,11 +56,11 @@ static const Phrase *find_bound(const Region *region)
     return bound;
 }
 
-static void add_gate(const Suggestion *suggestion, const Region *region, guint number)
+static void add_gate(Suggestion *suggestion, const Region *region)
 {
     const Phrase *bound = find_bound(region);
     g_autofree char *rest = region_text(region, bound);
-    Node *gate = add_entry(suggestion, "gates", number);
+    Node *gate = add_entry(suggestion, "gates");
     put(suggestion, gate, "when", bound ? rest : NULL);
     put(suggestion, gate, "require",
         bound ? bound->beyond : arena_printf(suggestion->arena, "not (%s)", rest));
@@ -83,16 +86,41 @@ static const char *blamed_function(const CellResult *result)
     return NULL;
 }
 
-static void add_known(const Suggestion *suggestion, const Region *region, guint number,
-                      const CellResult *result, bool intermittent)
+static char *reason_from(const char *message)
+{
+    g_autofree char *clipped = text_clip(text_or_empty(message), LONGEST_REASON);
+    return text_one_line(clipped);
+}
+
+/* `test` is NULL for an entry about the cell as a whole. */
+static void add_known_entry(Suggestion *suggestion, const Region *region, const CellResult *result,
+                            const SubResult *test, bool intermittent)
 {
     g_autofree char *when = region_text(region, NULL);
-    Node *known = add_entry(suggestion, "known", number);
+    g_autofree char *reason = reason_from(test && *test->message ? test->message : result->message);
+    Node *known = add_entry(suggestion, "known");
     put(suggestion, known, "when", when);
-    put(suggestion, known, "cause", cause_name(result->cause));
-    put(suggestion, known, "frame", blamed_function(result));
+    put(suggestion, known, "test", test ? test->name : NULL);
+    put(suggestion, known, "cause", test ? NULL : cause_name(result->cause));
+    put(suggestion, known, "frame", test ? NULL : blamed_function(result));
     put(suggestion, known, "intermittent", intermittent ? "true" : NULL);
-    put(suggestion, known, "reason", suggestion->reason);
+    put(suggestion, known, "reason", reason);
+}
+
+/* An entry for the whole program would also excuse each test that breaks in it later. */
+static void add_known(Suggestion *suggestion, const Region *region, const CellResult *result,
+                      bool intermittent)
+{
+    bool ended = result->cause == CAUSE_EXIT || result->cause == CAUSE_OUTPUT;
+    g_auto(CellTests) tests = cell_tests_of(ended ? result : NULL);
+    guint named = 0;
+    FOR_EACH (test, tests.all)
+        if ((test->verdict == VERDICT_FAIL || test->verdict == VERDICT_FLAKY) &&
+            named++ < MOST_TESTS)
+            add_known_entry(suggestion, region, result, test->deciding,
+                            intermittent || test->verdict == VERDICT_FLAKY);
+    if (named == 0)
+        add_known_entry(suggestion, region, result, NULL, intermittent);
 }
 
 /* libyaml does not indent a list under its key, as suites usually do. */
@@ -135,8 +163,7 @@ char *suggestion_for_failure(const Condition *condition, const CellResult *resul
     if (!can_be_expected(result->cause))
         return NULL;
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *clipped = text_clip(text_or_empty(result->message), LONGEST_REASON);
-    g_autofree char *reason = text_one_line(clipped);
+    g_autofree char *reason = reason_from(result->message);
     Suggestion suggestion = { arena, node_new(arena, NODE_MAP, (Position){ 0 }),
                               arena_printf(arena, "failure-%s", text_or_empty(result->signature)),
                               reason };
@@ -144,9 +171,9 @@ char *suggestion_for_failure(const Condition *condition, const CellResult *resul
         const Region *region = condition->regions->pdata[i];
         const Phrase *bound = find_bound(region);
         if (bound && bound->on_version)
-            add_gate(&suggestion, region, i);
+            add_gate(&suggestion, region);
         else
-            add_known(&suggestion, region, i, result, intermittent);
+            add_known(&suggestion, region, result, intermittent);
     }
     return emit(&suggestion);
 }
@@ -158,6 +185,6 @@ char *suggestion_for_gate(const Condition *condition, const GateResult *gate)
     Suggestion suggestion = { arena, node_new(arena, NODE_MAP, (Position){ 0 }), gate->name,
                               g_strstrip(reason), gate->ticket };
     for (guint i = 0; i < condition->regions->len; i++)
-        add_gate(&suggestion, condition->regions->pdata[i], i);
+        add_gate(&suggestion, condition->regions->pdata[i]);
     return emit(&suggestion);
 }

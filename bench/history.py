@@ -40,7 +40,7 @@ def lines_of(night: int, ids: list[str], chance: random.Random) -> Iterator[str]
 
 def fill(folder: Path) -> None:
     """Puts earlier nights before the one run that the folder has."""
-    (own,) = folder.iterdir()
+    (own,) = folder.glob("*.run.gz")
     first, *lines = gzip.decompress(own.read_bytes()).decode().splitlines()
     head, ids = json.loads(first), [line.split("\t")[0] for line in lines]
     chance = random.Random(1)

@@ -398,6 +398,7 @@ struct Past {
     Texts changes;           /* between those two: "mpi.version went from 4.1.4 to 4.1.6" */
 
     PastTests tests; /* the sub-results that failed, in any attempt */
+    Json *timings;   /* a few, each with a number or null for each run of the strip */
     Json *unread;
 };
 

@@ -392,7 +392,7 @@ static const Field past_fields[] = {
     FIELD(Past, red_runs, WHEN_SET),   FIELD(Past, red_since, WHEN_SET),
     FIELD(Past, last_green, WHEN_SET), FIELD(Past, this_way_since, WHEN_SET),
     FIELD(Past, same_code, WHEN_SET),  FIELD(Past, changes, WHEN_SET),
-    FIELD(Past, tests, WHEN_SET),
+    FIELD(Past, tests, WHEN_SET),      FIELD(Past, timings, WHEN_SET),
 };
 const Type past_type = RECORD(Past, past_fields);
 static const Type past_pointer = POINTER(&past_type);

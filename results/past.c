@@ -63,10 +63,23 @@ PastSquare past_strip_at(const CellResult *result, const Past *past, size_t inde
 
 /* The sentence */
 
-/* `at` and `on` lead to a commit, and to the day of a run that has none. */
-static void append_run(GString *text, const char *at, const char *on, const PastRun *run)
+static bool same_commit(const PastRun *one, const PastRun *other)
 {
-    if (run->commit)
+    return one && other && g_strcmp0(one->commit, other->commit) == 0 && one->dirty == other->dirty;
+}
+
+static bool read_alike(const PastRun *one, const PastRun *other)
+{
+    return same_commit(one, other) &&
+           strncmp(one->started, other->started, strlen("2027-01-31")) == 0;
+}
+
+/* `at` leads to a commit and `on` to a day. It takes whichever tells the run from `other`, which
+ * the sentence names too, or is NULL. */
+static void append_run(GString *text, const char *at, const char *on, const PastRun *run,
+                       const PastRun *other)
+{
+    if (run->commit && !same_commit(run, other))
         g_string_append_printf(text, "%s commit %.*s%s", at, COMMIT_DIGITS, run->commit,
                                run->dirty ? " with uncommitted changes" : "");
     else
@@ -90,45 +103,60 @@ static void append_flakes(GString *text, const Past *past)
                                past->recent_runs);
 }
 
+static bool is_slower(const Past *past)
+{
+    return g_str_has_suffix(past->verdicts, (char[]){ PAST_LETTER_SLOWER, '\0' });
+}
+
 /* The history does not name the tests that passed, so one may not have existed then. */
-static void append_last_green(GString *text, const char *opening, const Past *past)
+static void append_last_green(GString *text, const char *opening, const Past *past,
+                              const PastRun *other)
 {
     bool of_test = past->commits.len == 0;
-    g_string_append_printf(text, "%s%s", opening, of_test ? "it did not fail" : "last passed");
-    append_run(text, " at", " on", past->last_green);
+    g_string_append_printf(text, "%s%s", opening,
+                           of_test                                    ? "it did not fail"
+                           : is_slower(past) && !past->this_way_since ? "it was not slower"
+                                                                      : "last passed");
+    append_run(text, " at", " on", past->last_green, other);
+}
+
+static void append_failing(GString *text, const Past *past)
+{
+    const PastRun *since = past->red_since, *way = past->this_way_since;
+    g_string_append(text, is_slower(past) && !way ? "slower" : "failing");
+    if (since && read_alike(since, past->last_green))
+        since = NULL;
+    if (since)
+        append_run(text, " since", " since", since, past->last_green);
+    g_string_append_printf(text, since ? " (%d runs)" : " for %d runs", past->red_runs);
+    if (way && read_alike(way, past->red_since))
+        g_string_append(text, ", at first in another way");
+    else if (way)
+        append_run(text, ", in this way since", ", in this way since", way, past->red_since);
+    if (past->last_green)
+        append_last_green(text, "; ", past, since);
+    else
+        g_string_append(text, "; the history has no pass of it");
 }
 
 static void append_new(GString *text, const Past *past)
 {
     g_string_append(text, "new");
-    if (past->last_green)
-        append_last_green(text, ": ", past);
+    if (past->red_runs > 1)
+        append_failing(g_string_append(text, ": "), past);
+    else if (past->last_green)
+        append_last_green(text, ": ", past, NULL);
     else if (past->recent_runs <= 1)
         g_string_append(text, ": the history has no earlier run of it");
 }
 
-static void append_failing(GString *text, const Past *past)
-{
-    const char slower_letter[] = { PAST_LETTER_SLOWER, '\0' };
-    bool slower = g_str_has_suffix(past->verdicts, slower_letter);
-    g_string_append(text, slower && !past->this_way_since ? "slower" : "failing");
-    if (past->red_since)
-        append_run(text, " since", " since", past->red_since);
-    g_string_append_printf(text, " (%d runs)", past->red_runs);
-    if (past->this_way_since)
-        append_run(text, ", in this way since", ", in this way since", past->this_way_since);
-    if (past->last_green)
-        append_last_green(text, "; ", past);
-    else
-        g_string_append(text, "; the history has no pass of it");
-}
-
+/* A slowdown may be older than the run that first showed it, so no change is no news. */
 static void append_context(GString *text, const Past *past)
 {
     if (past->changes.len > 0)
         append_some(text, past->same_code ? "; the code did not change, but " : "; meanwhile ",
                     &past->changes);
-    else if (past->same_code)
+    else if (past->same_code && !is_slower(past))
         g_string_append(text, "; neither the code nor a known version changed");
     if (past->flaky_runs > 0)
         append_flakes(g_string_append(text, "; "), past);
@@ -144,6 +172,21 @@ static void append_new_tests(GString *text, const Past *past)
     texts_clear(&names);
 }
 
+/* The test that turned the cell red may have been mended since, or be known now. */
+static void append_oldest_test(GString *text, const Past *past)
+{
+    const Past *oldest = NULL;
+    FOR_EACH (test, past->tests)
+        if (test->past && test->past->red_since &&
+            (!oldest || test->past->red_runs > oldest->red_runs))
+            oldest = test->past;
+    if (!oldest || oldest->kind != PAST_FAILING || oldest->red_runs >= past->red_runs ||
+        read_alike(oldest->red_since, past->red_since))
+        return;
+    g_string_append(text, "; the tests that fail it now have done so");
+    append_run(text, " since", " since", oldest->red_since, past->red_since);
+}
+
 char *past_describe(const Past *past)
 {
     if (!past || (past->kind == PAST_STEADY && past->flaky_runs == 0))
@@ -157,6 +200,7 @@ char *past_describe(const Past *past)
     case PAST_FAILING:
         append_failing(text, past);
         append_context(text, past);
+        append_oldest_test(text, past);
         append_new_tests(text, past);
         break;
     case PAST_STEADY:
@@ -168,10 +212,36 @@ char *past_describe(const Past *past)
         g_string_append_printf(text, "fixed: it had failed in %d run%s", past->red_runs,
                                text_plural((unsigned)past->red_runs));
         if (past->red_since)
-            append_run(text, " since", " since", past->red_since);
+            append_run(text, " since", " since", past->red_since, NULL);
         break;
     }
     return g_string_free(text, FALSE);
+}
+
+/* `bisect` looks for the commit from which all of a cell's failing tests fail. */
+static const Past *newest_failure(const Past *past)
+{
+    const Past *newest = past;
+    FOR_EACH (test, past->tests)
+        if (test->past && test->past->red_since && test->past->kind != PAST_FLAKY &&
+            test->past->red_runs < newest->red_runs)
+            newest = test->past;
+    return newest;
+}
+
+const char *past_good_commit(const Past *past)
+{
+    if (!past || (past->kind != PAST_NEW && past->kind != PAST_FAILING))
+        return NULL;
+    const Past *newest = newest_failure(past);
+    const PastRun *before = newest->last_green, *bad = newest->red_since;
+    /* A test that did not fail may not have existed. */
+    const PastRun *good = past->last_green ? past->last_green : before;
+    if (!before || !bad || !bad->commit || good->dirty || bad->dirty ||
+        g_strcmp0(before->commit, bad->commit) == 0 ||
+        (past->this_way_since && !g_str_equal(past->this_way_since->started, bad->started)))
+        return NULL;
+    return good->commit;
 }
 
 /* Of many cells */

@@ -8,6 +8,9 @@
  * or a version does. The caller frees it. */
 char *past_describe(const Past *past);
 
+/* The commit from which `bisect` can find this failure, or NULL if no commit is to blame. */
+const char *past_good_commit(const Past *past);
+
 /* "new", "still failing", "flaky" or "fixed"; NULL for PAST_STEADY. */
 const char *past_kind_word(PastKind kind);
 

@@ -259,6 +259,10 @@ static void add_timing_totals(const Printer *printer)
     unsigned too_few = (unsigned)json_get_number(printer->comparison, "too_few_samples");
     add_count(printer, "slowdowns", "slowdown");
     g_string_append_printf(printer->text, " among %u timing%s.\n", compared, text_plural(compared));
+    if (json_object_get(printer->comparison, "awaits_runs"))
+        g_string_append(
+            printer->text,
+            "Without --repeat, a timing fails once it has stayed worse for several runs.\n");
     if (too_few > 0)
         g_string_append_printf(printer->text,
                                "There are too few samples to find a slowdown in %u of them: give "

@@ -8,8 +8,6 @@
 
 const Sensitivity sensitivity_default = { .min_effect = 0.05, .floor_seconds = 0.05 };
 
-static const double false_alarm_rate = 0.05;
-
 /* A test's chances under the assumption that nothing has changed. */
 typedef struct {
     double least, slower, faster;
@@ -28,7 +26,7 @@ bool sensitivity_parse_percent(const char *text, double *fraction)
 
 static double alarm_threshold(const Sensitivity *sensitivity)
 {
-    return false_alarm_rate / MAX(1, sensitivity->shards);
+    return FALSE_ALARM_RATE / MAX(1, sensitivity->shards);
 }
 
 static Sorted sorted(const GArray *samples)

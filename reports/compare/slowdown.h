@@ -11,6 +11,8 @@ typedef struct {
     unsigned shards;      /* these share the accepted rate of false alarms; 0 counts as 1 */
 } Sensitivity;
 
+#define FALSE_ALARM_RATE 0.05
+
 extern const Sensitivity sensitivity_default;
 
 /* From "5%" or "2.5 %". The sign is required, since 5 could mean 5% or 500%. */

@@ -223,7 +223,8 @@ static void append_change(GString *text, const Json *row)
     if (json_object_get(row, "confidence"))
         g_string_append_printf(text, "; confidence %.2f%%",
                                fmin(99.99, 100 * json_get_number(row, "confidence")));
-    g_string_append_printf(text, "; samples: %.0f and %.0f",
+    g_string_append_printf(text, "; %s: %.0f and %.0f",
+                           json_object_get(row, "over_runs") ? "runs" : "samples",
                            json_number_value(json_array_get(samples, 0)),
                            json_number_value(json_array_get(samples, 1)));
 }

@@ -245,13 +245,11 @@ static void append_cells(const GPtrArray *groups, GString *text)
 
 static void append_bisect(const Results *results, const CellResult *result, GString *lines)
 {
-    const Past *past = result->past;
-    const PastRun *good = past ? past->last_green : NULL, *bad = past ? past->red_since : NULL;
-    if (!good || !bad || past->kind == PAST_FLAKY || past->this_way_since || !good->commit ||
-        !bad->commit || good->dirty || bad->dirty || g_str_equal(good->commit, bad->commit))
+    const char *good = past_good_commit(result->past);
+    if (!good)
         return;
     g_autofree char *dir = path_as_operand(results->dir);
-    g_autofree char *commit = g_strndup(good->commit, COMMIT_DIGITS);
+    g_autofree char *commit = g_strndup(good, COMMIT_DIGITS);
     shell_append_word(g_string_append(lines, "to find its commit: rankgrid bisect "), dir);
     shell_append_word(g_string_append_c(lines, ' '), result->id);
     shell_append_word(g_string_append(lines, " --good "), commit);

@@ -193,21 +193,57 @@ static void tell_changes(Past *past, const Step *before, const Step *after)
     }
 }
 
+/* A slowdown may take several runs to prove. Returns where those that looked slower end. */
+static size_t end_of_suspects(const Steps *steps, size_t red)
+{
+    g_autoptr(Json) first = sighting_details(&steps->items[red - 1].seen);
+    const Json *slower = json_object_get(first, "slower");
+    size_t end = red;
+    for (size_t i = red; i < steps->len && json_array_size(slower) > 0; i++) {
+        if (!is_green(&steps->items[i]))
+            continue;
+        g_autoptr(Json) details = sighting_details(&steps->items[i].seen);
+        bool suspect = false;
+        for (size_t j = 0; j < json_array_size(slower); j++)
+            suspect |= json_has_text(json_object_get(details, "suspects"),
+                                     json_string_value(json_array_get(slower, j)));
+        if (!suspect)
+            break;
+        end = i + 1;
+    }
+    return end;
+}
+
+/* An entry of `known` for one of the failing tests gives the cell another signature. */
+static bool only_known_changed(const Step *one, const Step *other)
+{
+    g_autoptr(Json) a = sighting_details(&one->seen), b = sighting_details(&other->seen);
+    Json *tests = json_object_get(a, "tests"), *others = json_object_get(b, "tests"), *letter;
+    bool same = json_object_get(a, "all_tests") && json_object_get(b, "all_tests") &&
+                json_object_size(tests) == json_object_size(others);
+    const char *name;
+    json_object_foreach (tests, name, letter)
+        same &= json_object_get(others, name) != NULL;
+    return same && tests && !json_equal(tests, others);
+}
+
 static void tell_red(Past *past, Steps *steps, size_t red)
 {
     const Step *now = &steps->items[0];
     if (is_known_flake(steps, red))
         mark_flaky(steps, &(Spell){ 0, red });
     past->kind = now->flaky ? PAST_FLAKY : red == 1 ? PAST_NEW : PAST_FAILING;
-    past->red_runs = (int)red;
-    past->red_since = run_of(&steps->items[red - 1]);
+    size_t end = end_of_suspects(steps, red);
+    past->red_runs = (int)end;
+    past->red_since = run_of(now + end - 1);
     size_t alike = 1;
-    while (alike < red && same_way(now, now + alike))
+    while (alike < red && (same_way(now + alike - 1, now + alike) ||
+                           only_known_changed(now + alike - 1, now + alike)))
         alike++;
     if (alike < red)
         past->this_way_since = run_of(now + alike - 1);
-    if (red < steps->len)
-        tell_changes(past, now + red, now + red - 1);
+    if (end < steps->len)
+        tell_changes(past, now + end, now + end - 1);
 }
 
 static void tell_kind(Past *past, Steps *steps)
@@ -223,7 +259,8 @@ static void tell_kind(Past *past, Steps *steps)
         past->red_runs = (int)before - 1;
         past->red_since = run_of(now + before - 1);
     }
-    for (size_t i = 1; i < steps->len && !is_green(now) && !past->last_green; i++)
+    for (size_t i = (size_t)MAX(past->red_runs, 1);
+         i < steps->len && !is_green(now) && !past->last_green; i++)
         if (is_green(now + i))
             past->last_green = run_of(now + i);
 }

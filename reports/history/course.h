@@ -14,7 +14,8 @@ typedef struct {
     const char *started; /* `at` as in a run's header */
     const char *commit;  /* or "" */
     bool dirty;
-    bool whole; /* no option left cells out */
+    bool whole;   /* no option left cells out of it, or of the shards that it was merged with */
+    double began; /* `at`, or that of the first of those shards */
 } RunRecord;
 
 /* A cell in one run. It owns nothing. */

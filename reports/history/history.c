@@ -3,8 +3,10 @@
 #include "base/paths.h"
 #include "base/strv.h"
 #include "reports/compare/baseline.h"
+#include "reports/compare/timing_summary.h"
 #include "reports/compare/timing_table.h"
 #include "reports/compare/timings.h"
+#include "reports/history/nights.h"
 #include "reports/history/record.h"
 #include "reports/history/slowdowns.h"
 #include "reports/history/store.h"
@@ -27,6 +29,8 @@ typedef struct {
     const Json *reference; /* that it was compared with */
     Json *rows;
     size_t end_of_rows; /* in the table */
+    bool by_nights;     /* and not in the table */
+    Json *suspects;
 } Judged;
 
 typedef struct {
@@ -47,8 +51,10 @@ static void track_free(void *data)
 
 static void judgement_clear(Judgement *judgement)
 {
-    for (guint i = 0; i < judgement->results->entries->len; i++)
+    for (guint i = 0; i < judgement->results->entries->len; i++) {
         json_decref(judgement->cells[i].rows);
+        json_decref(judgement->cells[i].suspects);
+    }
     g_free(judgement->cells);
     g_ptr_array_unref(judgement->tracks);
     records_clear(&judgement->records);
@@ -78,10 +84,8 @@ static bool place_cell(Judgement *judgement, guint index, GError **error)
     const Entry *entry = judgement->results->entries->pdata[index];
     g_autoptr(CellResult) result = result_at(judgement, index);
     Record *record = records_find(&judgement->records, entry->run, result);
-    if (result->verdict == VERDICT_NOT_RUN || result->cause == CAUSE_INTERRUPTED) {
-        json_object_set_new(record->head, "whole", json_false());
+    if (result->verdict == VERDICT_NOT_RUN || result->cause == CAUSE_INTERRUPTED)
         return true;
-    }
     Track *track = track_of(judgement, record);
     CellSeries *cell = series_cell(track->series, entry->id);
     if (isfinite(cell->before)) {
@@ -102,12 +106,16 @@ static bool read_folder(Judgement *judgement, GError **error)
     for (guint i = 0; i < judgement->results->entries->len; i++)
         if (!place_cell(judgement, i, error))
             return false;
+    for (guint i = 0; i < judgement->results->entries->len; i++)
+        if (!judgement->cells[i].record)
+            records_mark_partial(&judgement->records,
+                                 ((const Entry *)judgement->results->entries->pdata[i])->run);
     for (guint i = 0; i < judgement->tracks->len; i++) {
         Track *track = judgement->tracks->pdata[i];
         track->references = references_read(request->dir, track->series->name, error);
         if (!track->references ||
             !series_read(track->series, request->dir,
-                         request->in_haste ? RUNS_READ_IN_HASTE : G_MAXUINT, false, error))
+                         request->in_haste ? RUNS_READ_IN_HASTE : G_MAXUINT, error))
             return false;
         references_apply_accepted(track->references, track->series);
     }
@@ -116,39 +124,89 @@ static bool read_folder(Judgement *judgement, GError **error)
 
 /* Timings */
 
+static bool is_repeated(const CellResult *result)
+{
+    return result->samples && result->samples->seconds.len > 1;
+}
+
+/* A run that is reported again may be part of the reference, or older. */
+static bool came_before(const Json *reference, const char *key, const Judged *judged)
+{
+    return json_get_number(reference, json_object_get(reference, key) ? key : "at") <
+           judged->record->run.at;
+}
+
 static bool failed_against_other_baseline(const CellResult *result)
 {
     return result->baseline && result->baseline->own_verdict && !result->baseline->from_history;
 }
 
-static void add_to_table(const Judgement *judgement, guint index, TimingTable *table)
+/* Or else leaves the cell to judge_by_nights, and returns the number of its timings. */
+static size_t add_to_table(const Judgement *judgement, guint index, TimingTable *table)
 {
     Judged *judged = &judgement->cells[index];
-    const Entry *entry = judgement->results->entries->pdata[index];
-    if (!judged->track || !references_have(judged->track->references, entry->id))
-        return;
+    if (!judged->track)
+        return 0;
     g_autoptr(CellResult) result = result_at(judgement, index);
-    if (!timings_are_valid(result) || failed_against_other_baseline(result) ||
-        !(result->samples || slowdowns_are_open(&judged->cell->sightings)))
-        return;
+    if (!timings_are_valid(result) || result->attempts == 0 ||
+        failed_against_other_baseline(result))
+        return 0;
     g_autoptr(Json) own = reference_new(result, &judged->record->run);
     const Json *reference = references_find(judged->track->references, own);
-    /* A run that is reported again may be the reference itself, or older. */
-    if (!reference || json_get_number(reference, "at") >= judged->record->run.at)
-        return;
+    if (reference && !came_before(reference, "first_at", judged))
+        return 0;
+    judged->by_nights = !is_repeated(result) && (!reference || nights_make_up(reference) ||
+                                                 !slowdowns_are_open(&judged->cell->sightings));
+    if (judged->by_nights)
+        return 1 + json_object_size(json_object_get(own, "metrics"));
+    if (!reference)
+        return 0;
     g_autoptr(CellResult) old = cell_result_from_json(reference);
     baseline_restore(result);
     timing_table_add(table, old, result);
     judged->reference = reference;
     judged->end_of_rows = timing_table_length(table);
+    return 0;
+}
+
+static void judge_by_nights(const Judgement *judgement, guint index, size_t family,
+                            Json *comparison)
+{
+    Judged *judged = &judgement->cells[index];
+    g_autoptr(CellResult) result = result_at(judgement, index);
+    g_autoptr(Json) own = reference_new(result, &judged->record->run);
+    const Json *reference = references_find(judged->track->references, own);
+    NightsJudged told = nights_judge(reference, own, result, judged->cell, family,
+                                     &judgement->request->sensitivity);
+    g_autoptr(Json) next = told.next;
+    judged->rows = told.rows;
+    judged->suspects = told.suspects;
+    judged->reference = json_array_size(told.rows) > 0 ? reference : NULL;
+    bool slower = false;
+    size_t place;
+    Json *row;
+    json_array_foreach (told.rows, place, row) {
+        json_append_to(comparison, "timings", json_incref(row));
+        if (timing_kind(row) == TIMING_SLOWER)
+            json_append_to(comparison, "slowdowns", json_incref(row));
+        else
+            json_object_set_new(comparison, "awaits_runs", json_true());
+        slower |= timing_kind(row) == TIMING_SLOWER;
+        Json *compared = json_object_get(comparison, "compared");
+        json_integer_set(compared, json_integer_value(compared) + 1);
+    }
+    /* What --accept sets must be newer than the reference. */
+    if (next && !slower && (!reference || came_before(reference, "at", judged)))
+        references_set(judged->track->references, g_steal_pointer(&next));
 }
 
 static Json *compare_timings(const Judgement *judgement)
 {
     guint count = judgement->results->entries->len;
     g_autoptr(TimingTable) table = timing_table_new();
+    size_t by_nights = 0;
     for (guint i = 0; i < count; i++)
-        add_to_table(judgement, i, table);
+        by_nights += add_to_table(judgement, i, table);
     Json *comparison = json_pack("{sb}", "from_history", true);
     timing_table_judge(table, &judgement->request->sensitivity, comparison);
     size_t next = 0;
@@ -163,6 +221,9 @@ static Json *compare_timings(const Judgement *judgement)
         slowdowns_keep_open(&judged->cell->sightings, judged->rows,
                             json_object_get(comparison, "slowdowns"));
     }
+    for (guint i = 0; i < count; i++)
+        if (judgement->cells[i].by_nights)
+            judge_by_nights(judgement, i, by_nights, comparison);
     return comparison;
 }
 
@@ -206,11 +267,11 @@ static bool hold_against_reference(const Judgement *judgement, const Judged *jud
 
 static void move_reference(const Judged *judged, const CellResult *result)
 {
-    if (!result->samples || !timings_are_valid(result) || verdict_is_red(result->verdict))
+    if (!is_repeated(result) || !timings_are_valid(result) || verdict_is_red(result->verdict))
         return;
     g_autoptr(Json) own = reference_new(result, &judged->record->run);
     const Json *old = references_find(judged->track->references, own);
-    Json *next = old == judged->reference
+    Json *next = old == judged->reference && (!old || came_before(old, "at", judged))
                      ? slowdowns_next_reference(old, own, judged->rows, &judged->cell->sightings)
                      : NULL;
     if (next)
@@ -226,10 +287,14 @@ static void judge_cell(const Judgement *judgement, guint index, Journal *journal
     bool has_changed = hold_against_reference(judgement, judged, result);
     move_reference(judged, result);
     g_autoptr(Json) details = slowdowns_details(result, &judged->record->run);
+    if (json_array_size(judged->suspects) > 0)
+        json_object_set(details, "suspects", judged->suspects);
     series_cell_lead(judged->cell, record_add(judged->record, result, details));
 
     g_autoptr(Past) before = result->past;
     result->past = course_tell(&judged->cell->sightings, NULL);
+    if (timings_are_valid(result) && result->attempts > 0)
+        result->past->timings = nights_strip(result, judged->cell);
     if (has_changed) {
         journal_add_result(journal, result);
         return;

@@ -14,14 +14,13 @@ typedef struct {
 
 typedef bool Visit(const Shown *shown, Json *into, GError **error);
 
-static bool visit_all(const OverviewRequest *request, bool with_timings, Visit *visit, Json *into,
-                      GError **error)
+static bool visit_all(const OverviewRequest *request, Visit *visit, Json *into, GError **error)
 {
     g_autoptr(GPtrArray) names = store_list_series(request->dir, error);
     for (guint i = 0; names && i < names->len; i++) {
         g_autoptr(Series) series = series_new(names->pdata[i]);
         g_autoptr(References) references = references_read(request->dir, series->name, error);
-        if (!references || !series_read(series, request->dir, G_MAXUINT, with_timings, error))
+        if (!references || !series_read(series, request->dir, G_MAXUINT, error))
             return false;
         if (!series->suite || (request->agent && !g_str_equal(request->agent, series->agent)))
             continue;
@@ -68,8 +67,10 @@ static bool is_retired(const Series *series, const Sighting *latest)
 {
     for (guint i = 0; i < series->runs->len; i++) {
         const RunRecord *run = series->runs->pdata[i];
-        if (run == latest->run || run->whole)
-            return run != latest->run;
+        if (run == latest->run)
+            break;
+        if (run->whole && run->began > latest->run->at)
+            return true;
     }
     return false;
 }
@@ -138,6 +139,17 @@ static void add_timings(TimingTable *table, const CellSeries *cell)
     timing_table_add(table, old, new);
 }
 
+/* Shards that were merged are one run. */
+static guint count_runs(const Series *series)
+{
+    guint count = 0;
+    for (guint i = 0; i < series->runs->len; i++) {
+        const RunRecord *run = series->runs->pdata[i], *newer = series->runs->pdata[i ? i - 1 : 0];
+        count += i == 0 || run->began != newer->began;
+    }
+    return count;
+}
+
 static bool add_series(const Shown *shown, Json *overview, GError **error G_GNUC_UNUSED)
 {
     const Series *series = shown->series;
@@ -145,7 +157,7 @@ static bool add_series(const Shown *shown, Json *overview, GError **error G_GNUC
                     *first = series->runs->pdata[series->runs->len - 1];
     json_append_to(overview, "series",
                    json_pack("{ss so si ss ss}", "suite", series->suite, "agent",
-                             text_or_null(series->agent), "runs", series->runs->len, "first_run",
+                             text_or_null(series->agent), "runs", count_runs(series), "first_run",
                              first->started, "last_run", last->started));
     g_autoptr(TimingTable) table = timing_table_new();
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
@@ -172,8 +184,7 @@ static bool add_series(const Shown *shown, Json *overview, GError **error G_GNUC
 Json *overview_make(const OverviewRequest *request, GError **error)
 {
     g_autoptr(Json) overview = json_pack("{si s[] s[]}", "format", 1, "series", "cells");
-    return visit_all(request, true, add_series, overview, error) ? g_steal_pointer(&overview)
-                                                                 : NULL;
+    return visit_all(request, add_series, overview, error) ? g_steal_pointer(&overview) : NULL;
 }
 
 /* Accepting */
@@ -202,6 +213,5 @@ static bool accept_series(const Shown *shown, Json *accepted, GError **error)
 Json *overview_accept(const OverviewRequest *request, GError **error)
 {
     g_autoptr(Json) accepted = json_array();
-    return visit_all(request, false, accept_series, accepted, error) ? g_steal_pointer(&accepted)
-                                                                     : NULL;
+    return visit_all(request, accept_series, accepted, error) ? g_steal_pointer(&accepted) : NULL;
 }

@@ -45,7 +45,8 @@ RunRecord record_read_head(const Json *head)
                         json_get_text(head, "started"),
                         json_get_text(head, "commit"),
                         json_is_true(json_object_get(head, "dirty")),
-                        json_is_true(json_object_get(head, "whole")) };
+                        json_is_true(json_object_get(head, "whole")),
+                        json_get_number(head, json_object_get(head, "began") ? "began" : "at") };
 }
 
 /* Which run a cell belongs to */
@@ -87,8 +88,8 @@ static double time_of(const Json *origin, size_t index)
 static bool is_whole(const Run *run)
 {
     const Json *selection = run_selection(run);
-    return !json_object_get(run->header, "shards") && !json_object_get(selection, "shard") &&
-           !json_object_get(selection, "named") && !json_object_get(selection, "cover") &&
+    return !json_object_get(selection, "shard") && !json_object_get(selection, "named") &&
+           !json_object_get(selection, "cover") &&
            json_array_size(json_object_get(selection, "only")) ==
                (json_object_get(selection, "takes") ? 1 : 0);
 }
@@ -110,10 +111,24 @@ static Json *make_head(const Run *run, const Json *origin, size_t index)
                      index == 0 && is_whole(run), "versions");
 }
 
+static void note_first_shard(Json *head, const Run *run)
+{
+    double began = json_get_number(head, "at");
+    size_t index;
+    Json *shard;
+    json_array_foreach (json_object_get(run->header, "shards"), index, shard) {
+        began = MIN(began, time_of(shard, 0));
+        json_object_set_new(head, "began", json_real(began));
+    }
+}
+
 static Record *record_new(const Run *run, const Json *origin, size_t index)
 {
     Record *record = g_new0(Record, 1);
     Json *head = record->head = make_head(run, origin, index);
+    if (index == 0)
+        note_first_shard(head, run);
+    record->source = run;
     record->run = record_read_head(head);
     record->series = store_series(json_get_text(head, "suite"), json_get_text(head, "agent"));
     guint shard =
@@ -142,6 +157,15 @@ Record *records_find(Records *records, const Run *run, const CellResult *result)
         g_hash_table_insert(records->by_origin, g_steal_pointer(&key), record);
     }
     return record;
+}
+
+void records_mark_partial(Records *records, const Run *run)
+{
+    for (guint i = 0; i < records->all->len; i++) {
+        const Record *record = records->all->pdata[i];
+        if (record->source == run)
+            json_object_set_new(record->head, "whole", json_false());
+    }
 }
 
 /* A cell's line */

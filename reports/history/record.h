@@ -20,6 +20,7 @@ enum {
 
 typedef struct {
     RunRecord run;
+    const Run *source;
     char *name, *series; /* in the store */
     bool superseded;     /* `--failed` has since replaced some of its results */
     Json *head;
@@ -41,6 +42,9 @@ void records_clear(Records *records);
 
 /* The one that this cell belongs to, which is made if need be. */
 Record *records_find(Records *records, const Run *run, const CellResult *result);
+
+/* The run has a cell that came to no result, so none of its records is whole. */
+void records_mark_partial(Records *records, const Run *run);
 
 /* Adds the cell's line. `details` has what is known of its timings, and gains its tests. The
  * sighting lasts as long as the record. */

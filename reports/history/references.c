@@ -37,11 +37,13 @@ Json *reference_metrics(const CellResult *result)
 }
 
 /* Machines that share an agent's name may still differ, and their timings with them. */
+const char *const reference_hardware[] = { "gpu.name", "opencl.device", "host.arch", "host.cores",
+                                           NULL };
+
 static Json *conditions_of(const CellResult *result)
 {
     g_autoptr(Json) conditions = timings_conditions(result);
-    for (const char *const *fact = WORDS("gpu.name", "opencl.device", "host.arch", "host.cores");
-         *fact; fact++)
+    for (const char *const *fact = reference_hardware; *fact; fact++)
         json_array_append(conditions, json_object_get(result->facts, *fact));
     g_autofree char *text = json_to_line(conditions);
     return json_string(text);

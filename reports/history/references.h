@@ -12,6 +12,9 @@ Json *reference_new(const CellResult *result, const RunRecord *run);
  * if it had any. The caller owns the object. */
 Json *reference_metrics(const CellResult *result);
 
+/* The facts that a reference's `conditions` hold. NULL ends them. */
+extern const char *const reference_hardware[];
+
 /* Those of one series. */
 typedef struct References References;
 

@@ -72,7 +72,6 @@ void series_cell_lead(CellSeries *cell, Sighting sighting)
 
 typedef struct {
     Series *series;
-    bool with_timings;
     const RunRecord *run;
     const Json *versions;
     guint next; /* a run's cells are mostly in the order of the run before */
@@ -142,9 +141,10 @@ static void read_cell(Reader *reader, char *const *columns)
     }
     seen.age = MAX(cell->runs, 1) - 1;
     keep(cell, &seen, executed);
-    if (reader->with_timings && *columns[COLUMN_SECONDS] && cell->timed.len < RECENT_RUNS)
-        *LIST_ADD(cell->timed) = (Timed){ g_ascii_strtod(columns[COLUMN_SECONDS], NULL),
-                                          keep_text(reader, columns[COLUMN_METRICS]) };
+    if (*columns[COLUMN_SECONDS] && cell->timed.len < RECENT_RUNS)
+        *LIST_ADD(cell->timed) =
+            (Timed){ seen.run, seen.versions, g_ascii_strtod(columns[COLUMN_SECONDS], NULL),
+                     keep_text(reader, columns[COLUMN_METRICS]) };
 }
 
 /* A later release may add columns. */
@@ -160,7 +160,7 @@ static void read_line(Reader *reader, char *line)
     read_cell(reader, columns);
 }
 
-static bool read_run(Series *series, GString *text, bool with_timings)
+static bool read_run(Series *series, GString *text)
 {
     char *end = strchr(text->str, '\n');
     Json *head = end ? json_loadb(text->str, (size_t)(end - text->str), 0, NULL) : NULL;
@@ -172,7 +172,7 @@ static bool read_run(Series *series, GString *text, bool with_timings)
     g_ptr_array_add(series->runs, run);
     series->suite = json_get_text(head, "suite");
     series->agent = json_get_text(head, "agent");
-    Reader reader = { series, with_timings, run, json_object_get(head, "versions") };
+    Reader reader = { series, run, json_object_get(head, "versions") };
     for (char *line = end + 1; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         read_line(&reader, line);
@@ -220,7 +220,7 @@ static void apply_discoveries(Series *series)
     }
 }
 
-bool series_read(Series *series, const char *dir, guint most, bool with_timings, GError **error)
+bool series_read(Series *series, const char *dir, guint most, GError **error)
 {
     g_autoptr(GPtrArray) names = store_list(dir, series->name, STORE_RUN, error);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -229,7 +229,7 @@ bool series_read(Series *series, const char *dir, guint most, bool with_timings,
         if (!store_read(dir, names->pdata[i], text, &failure)) {
             if (failure->code != G_FILE_ERROR_NOENT)
                 g_message("warning: a run of the history is left out: %s", failure->message);
-        } else if (!read_run(series, text, with_timings)) {
+        } else if (!read_run(series, text)) {
             g_message("warning: a run of the history is left out: %s/" STORE_FOLDER
                       "/%s is not of format %d",
                       dir, (const char *)names->pdata[i], HISTORY_FORMAT);

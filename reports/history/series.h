@@ -5,6 +5,8 @@
 
 /* The timings of a run in which the cell's program passed. */
 typedef struct {
+    const RunRecord *run;
+    const Json *versions;
     double seconds;
     const char *metrics; /* as from reference_metrics, in JSON; or NULL */
 } Timed;
@@ -16,7 +18,7 @@ typedef struct {
     guint runs;           /* that executed it */
     double counted_at;    /* the `first_at` of the oldest of those */
     Sighting stretch;     /* while reading: the oldest so far of a stretch of like runs */
-    LIST_OF(Timed) timed; /* of the recent runs, the newest first, if they are asked for */
+    LIST_OF(Timed) timed; /* of the recent runs, the newest first */
 } CellSeries;
 
 typedef struct {
@@ -37,7 +39,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Series, series_free)
 CellSeries *series_cell(Series *series, const char *id);
 
 /* Reads the newest `most` runs. A file that is damaged is passed over with a warning. */
-bool series_read(Series *series, const char *dir, guint most, bool with_timings, GError **error);
+bool series_read(Series *series, const char *dir, guint most, GError **error);
 
 /* Puts a sighting before all that were read. */
 void series_cell_lead(CellSeries *cell, Sighting sighting);

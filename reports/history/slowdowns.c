@@ -1,6 +1,7 @@
 #include "reports/history/slowdowns.h"
 
 #include "base/strv.h"
+#include "reports/history/nights.h"
 #include "results/past.h"
 
 /* One lucky night must not become what all others are held against. */
@@ -25,6 +26,13 @@ bool slowdowns_are_open(const Sightings *earlier)
     return open_slowdown(earlier) != NULL;
 }
 
+Json *slowdowns_open_timings(const Sightings *earlier)
+{
+    const Sighting *open = open_slowdown(earlier);
+    g_autoptr(Json) details = open ? sighting_details(open) : NULL;
+    return json_incref(json_object_get(details, "slower"));
+}
+
 static bool has_status(const Json *row, const char *status)
 {
     return g_str_equal(json_get_text(row, "status"), status);
@@ -47,23 +55,27 @@ static bool any_has_status(const Json *rows, const char *status)
     return false;
 }
 
-static bool is_faster(const Json *rows)
+static bool any_is_worse(const Json *rows)
 {
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (is_worse(json_array_get(rows, i)))
-            return false;
-    return any_has_status(rows, "faster");
+            return true;
+    return false;
+}
+
+static bool is_faster(const Json *rows)
+{
+    return !any_is_worse(rows) && any_has_status(rows, "faster");
 }
 
 void slowdowns_keep_open(const Sightings *earlier, Json *rows, Json *kept)
 {
-    const Sighting *open = open_slowdown(earlier);
-    g_autoptr(Json) details = open ? sighting_details(open) : NULL;
+    g_autoptr(Json) open = slowdowns_open_timings(earlier);
     size_t index;
     Json *row;
     json_array_foreach (rows, index, row) {
         if (has_status(row, "slower") || !is_worse(row) ||
-            !json_has_text(json_object_get(details, "slower"), json_get_text(row, "metric")))
+            !json_has_text(open, json_get_text(row, "metric")))
             continue;
         json_object_set_new(row, "status", json_string("slower"));
         json_object_del(row, "looks_slower");
@@ -80,8 +92,9 @@ Json *slowdowns_details(const CellResult *result, const RunRecord *run)
         return details;
     size_t index;
     json_array_foreach (baseline->timings, index, row)
-        if (baseline->from_history && has_status(row, "slower"))
-            json_append_to(details, "slower", json_string(json_get_text(row, "metric")));
+        if (baseline->from_history && is_worse(row))
+            json_append_to(details, has_status(row, "slower") ? "slower" : "suspects",
+                           json_string(json_get_text(row, "metric")));
     if (baseline->own_verdict)
         json_object_set_new(details, "reference", reference_new(result, run));
     else if (baseline->from_history && is_faster(baseline->timings))
@@ -107,7 +120,7 @@ static size_t samples_in(const Json *reference)
     return json_array_size(json_object_get(json_object_get(reference, "samples"), "seconds"));
 }
 
-static void take_metric(Json *into, const Json *from, const char *name)
+void slowdowns_take_metric(Json *into, const Json *from, const char *name)
 {
     for (const char *const *field = WORDS("metrics", "units", "better"); *field; field++) {
         if (!json_object_get(into, *field))
@@ -116,8 +129,10 @@ static void take_metric(Json *into, const Json *from, const char *name)
         json_object_set(json_object_get(into, *field), name,
                         json_object_get(json_object_get(from, *field), name));
     }
+    Json *samples = json_object_get(json_object_get(into, "samples"), "metrics");
+    json_object_del(samples, name);
     json_object_set(
-        json_object_get(json_object_get(into, "samples"), "metrics"), name,
+        samples, name,
         json_object_get(json_object_get(json_object_get(from, "samples"), "metrics"), name));
 }
 
@@ -132,7 +147,7 @@ static Json *with_new_metrics(const Json *old, const Json *own)
                         json_get_text(json_object_get(own, "units"), name)))
             continue;
         next = next ? next : json_deep_copy(old);
-        take_metric(next, own, name);
+        slowdowns_take_metric(next, own, name);
         json_object_set(next, "at", json_object_get(own, "at"));
     }
     return next;
@@ -143,7 +158,9 @@ Json *slowdowns_next_reference(const Json *old, Json *own, const Json *rows,
 {
     if (samples_in(own) < 2 || any_has_status(rows, "slower"))
         return NULL;
-    if (!old || (samples_in(own) > samples_in(old) && any_has_status(rows, "too-few-samples")) ||
+    bool has_more =
+        old && samples_in(own) > samples_in(old) && !(nights_make_up(old) && any_is_worse(rows));
+    if (!old || (has_more && any_has_status(rows, "too-few-samples")) ||
         (is_faster(rows) && was_faster_before(earlier, old))) {
         json_object_set(own, "accepted_at", json_object_get(old, "accepted_at"));
         return json_incref(own);

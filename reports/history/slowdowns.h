@@ -9,6 +9,12 @@
 /* Whether it was slower when its program last passed. */
 bool slowdowns_are_open(const Sightings *earlier);
 
+/* The names of the timings that were slower then, or NULL. The caller owns the array. */
+Json *slowdowns_open_timings(const Sightings *earlier);
+
+/* Gives one reference a metric of another. */
+void slowdowns_take_metric(Json *into, const Json *from, const char *name);
+
 /* A slowdown that was proven once needs no proof again, so a noisy night or a run without --repeat
  * does not mend it. Makes such rows `slower`, and appends them to `kept`. */
 void slowdowns_keep_open(const Sightings *earlier, Json *rows, Json *kept);

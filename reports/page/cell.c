@@ -284,12 +284,11 @@ static void add_history(GString *html, const CellView *view, const CellResult *r
 static void add_bisect_line(GString *html, const CellResult *result)
 {
     static const char repro[] = "rankgrid repro";
-    const Past *past = result->past;
-    if (!past || !verdict_is_red(result->verdict) || !past->last_green ||
-        !past->last_green->commit || past->same_code || !result->repro)
+    const char *good = past_good_commit(result->past);
+    if (!good || !result->repro)
         return;
     g_autoptr(GString) line = g_string_new("rankgrid bisect --good ");
-    shell_append_word(line, past->last_green->commit);
+    shell_append_word(line, good);
     g_string_append(line, result->repro + strlen(repro));
     add_block(html, "Find the commit", line->str, "copy");
 }

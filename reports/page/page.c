@@ -146,7 +146,8 @@ typedef struct {
 
     Pivot *pivot;
     HeldBack held;
-    ChartSet *ratios, *sizes, *scaling;
+    ChartSet *ratios, *sizes, *scaling, *past;
+    GPtrArray *run_names;
     TimingSummary *timings;
     Timeline *timeline;
     CellList *cells;
@@ -163,9 +164,11 @@ static void *begin(const Report *report, FILE *file)
                     .ratios = chart_set_new("size", NULL),
                     .sizes = chart_set_new("size", NULL),
                     .scaling = chart_set_new("ranks", NULL),
+                    .run_names = plots_name_runs(),
                     .timings = timing_summary_new(report->results, report->comparison),
                     .timeline = timeline_new(),
                     .cells = cell_list_new(report->results) };
+    page->past = chart_set_new("runs ago", page->run_names);
     return page;
 }
 
@@ -175,6 +178,8 @@ static void page_free(Page *page)
     timeline_free(page->timeline);
     timing_summary_free(page->timings);
     chart_set_free(page->ratios);
+    chart_set_free(page->past);
+    g_ptr_array_unref(page->run_names);
     chart_set_free(page->scaling);
     chart_set_free(page->sizes);
     held_back_clear(&page->held);
@@ -191,6 +196,7 @@ static void add(void *writer, guint number, const CellResult *result)
     held_back_note(&page->held, entry, result);
     const Json *timings = timing_summary_note(page->timings, entry, result);
     plots_note_ratios(page->ratios, result, timings);
+    plots_note_past(page->past, result, timings);
     plots_note_sizes(page->sizes, result, timings);
     plots_note_ranks(page->scaling, result, timings);
     timeline_note(page->timeline, entry, result);
@@ -251,6 +257,7 @@ static void fill_plots(Page *page)
 {
     baseline_plot_add(page->html, page->timings, page->report->results);
     chart_set_add(page->html, page->ratios, "Curves that changed");
+    chart_set_add(page->html, page->past, "Timings over the last runs");
     trend_add(page->html, page->report->history, page->report->results);
     chart_set_add(page->html, page->sizes, "Against message size");
     chart_set_add(page->html, page->scaling, "Scaling with ranks");

@@ -5,6 +5,7 @@
 #include "reports/compare/runs.h"
 #include "reports/compare/timing_summary.h"
 #include "reports/compare/timings.h"
+#include "reports/history/course.h"
 #include "reports/html.h"
 #include "reports/style.h"
 
@@ -152,6 +153,37 @@ void plots_note_ranks(ChartSet *charts, const CellResult *result, const Json *ti
     long ranks;
     if (scalar_parse_integer(text, 1, G_MAXINT, &ranks))
         plots_note_timings(charts, result, "ranks", (double)ranks, timings);
+}
+
+/* The runs in a history folder. Agents' runs are not the same ones, so they go by their age. */
+
+GPtrArray *plots_name_runs(void)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (guint age = STRIP_RUNS; age-- > 0;)
+        g_ptr_array_add(names, g_strdup_printf("%u", age));
+    return names;
+}
+
+void plots_note_past(ChartSet *charts, const CellResult *result, const Json *timings)
+{
+    Json *strips = result->past ? result->past->timings : NULL, *values;
+    if (!strips)
+        return;
+    g_auto(Legend) legend = legend_for(result, NULL);
+    const char *metric;
+    json_object_foreach (strips, metric, values) {
+        const char *unit =
+            g_str_equal(metric, TIMINGS_WALL_TIME) ? "s" : timings_unit(result, metric);
+        size_t count = json_array_size(values);
+        for (size_t age = MIN(count, STRIP_RUNS); age-- > 0;) {
+            const Json *value = json_array_get(values, count - 1 - age);
+            if (json_is_number(value))
+                plot(charts, result, &legend, metric, unit,
+                     (Point){ (double)(STRIP_RUNS - 1 - age), json_number_value(value),
+                              .weight = weight_among(timings, metric) });
+        }
+    }
 }
 
 /* The trend over several runs */

@@ -10,6 +10,10 @@ void plots_note_ranks(ChartSet *charts, const CellResult *result, const Json *ti
 /* The ratios to the baseline against message size, of each curve on which something changed. */
 void plots_note_ratios(ChartSet *charts, const CellResult *result, const Json *timings);
 
+/* The timings that a history folder has given the cell. The charts' x_names are plots_name_runs. */
+void plots_note_past(ChartSet *charts, const CellResult *result, const Json *timings);
+GPtrArray *plots_name_runs(void);
+
 /* Appends how verdicts and timings went over the earlier runs (Results, the oldest first) up to
  * `now`; or nothing if `earlier` is NULL or empty. */
 void trend_add(GString *html, const GPtrArray *earlier, const Results *now);

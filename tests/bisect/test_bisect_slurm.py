@@ -19,6 +19,7 @@ SUITE = """
 """
 VERSION = 'test -n "$SLURM_JOB_ID" && cat "$OUTSIDE/version"'
 CELL = "check:mesh=fine,solver=installed"
+HISTORY = ("--history", "../history")
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +41,14 @@ def failed(cluster, tmp_path_factory):
     repository.suite(SUITE)
     repository.git("add", "rankgrid.yaml")
     repository.commit({"version.sh": VERSION, "check.sh": "true"})
+    good = repository.git("rev-parse", "HEAD")
+    repository.run(None, "--slurm", "--site", "../site.yaml", "-k", "fine", *HISTORY)
     repository.commit({"check.sh": 'echo "in job $SLURM_JOB_ID"; test "$1" = coarse'})
-    run = repository.run(None, "--slurm", "--site", "../site.yaml", "-k", "fine")
+    run = repository.run(None, "--slurm", "--site", "../site.yaml", "-k", "fine", *HISTORY)
     assert run.outcome(mesh="fine") == ("fail", "exit")
     assert f"alone: rankgrid repro --slurm rankgrid-out {CELL}\n" in run.stdout
+    assert run.cell(mesh="fine")["past"]["verdicts"] == "pF"
+    assert f"rankgrid-out {CELL} --good {good[:12]}" in run.stdout
     return repository
 
 

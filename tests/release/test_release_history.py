@@ -283,6 +283,59 @@ def test_a_slowdown_stays_red_until_it_is_mended_or_accepted(checkout):
     assert len(list(checkout.dir.glob("nightly/v1/*.reference.gz"))) == 2
 
 
+def test_a_slowdown_turns_red_without_repeat(checkout):
+    checkout.suite(TIMED.replace("[1, 16]", "[1]"))
+    commits = []
+
+    def night(microseconds):
+        checkout.write("metric.txt", f"@rankgrid metric step {microseconds} us\n")
+        commits.append(checkout.commit()[:12])
+        return checkout.night("--floor=1h")
+
+    steps = [100, 101, 99, 100, 102, 130, 131, 129]
+    *calm, first, second, third = map(night, steps)
+    assert not any("reference" in run.stdout for run in calm)
+    assert [run.status for run in (first, second, third)] == [0, 0, 1]
+    assert "step went from 100 to 130 us, +30.0%; runs: 5 and 1" in first.stdout
+    assert f"new: slower since commit {commits[5]} (3 runs)" in third.stdout
+    assert f"force:size=1 --good {commits[4]}" in third.stdout
+    assert third.cell()["past"]["timings"] == {"step": steps}
+    assert "Timings over the last runs" in (third.out / "report.html").read_text()
+    assert checkout.report("rankgrid-out", "--floor=1h", "--out=again", out="again").status == 1
+
+    assert night(112).status == 1
+    checkout.command("history", "nightly", "--accept")
+    assert night(112).status == 0
+
+
+@pytest.mark.full
+def test_merged_shards_retire_a_removed_cell(checkout):
+    def night(*shards):
+        checkout.commit("pme")
+        for i in shards:
+            checkout.run(None, f"--shard={i}/2", out=f"shard-{i}")
+        checkout.report(*(f"shard-{i}" for i in shards), "--out=merged", out="merged")
+        return [name for name, cell in checkout.told().items() if cell["retired"]]
+
+    assert night(1, 2) == []
+    checkout.suite(SUITE.replace("pme: {", "# pme: {"))
+    assert night(1) == []
+    assert night(1, 2) == ["pme"]
+    assert checkout.command("history", "nightly").stdout.startswith("md: 3 runs")
+
+
+@pytest.mark.full
+def test_explain_proposes_to_know_only_the_tests_that_failed(checkout):
+    checkout.commit("Gather")
+    checkout.night("-k", "unit")
+    proposal = checkout.command("explain", "rankgrid-out").stdout.partition("known:")[2]
+    with (checkout.dir / "rankgrid.yaml").open("a") as suite:
+        suite.write("\nknown:" + proposal.partition("\n\n")[0])
+    assert checkout.night("-k", "unit").cell()["verdict"] == "xfail"
+    checkout.commit("Gather", "Spread")
+    assert checkout.night("-k", "unit").cell()["verdict"] == "fail"
+
+
 @pytest.mark.full
 def test_a_damaged_file_costs_only_its_own_run(checkout):
     checkout.commit("pme")

@@ -4,6 +4,9 @@
 #include "tests/support/unit.h"
 
 #define TEN "pa pa pa pa pa pa pa pa pa pa "
+#define SUSPECT "{'suspects':['t']}"
+#define SLOW "{'slower':['t']}"
+#define BOTH(letter) "{'tests':{'t':'" letter "','u':'F'},'all_tests':true}"
 
 static const struct {
     const char *runs, *sentence;
@@ -18,15 +21,25 @@ static const struct {
     { "Fa Fb", "failing since commit a (2 runs); the history has no pass of it" },
     { "pa Eb/1 Fc/2 Fd/2",
       "failing since commit b (3 runs), in this way since commit c; last passed at commit a" },
-    { "pa Sb Sc", "slower since commit b (2 runs); last passed at commit a" },
+    { "pa Sb Sc", "slower since commit b (2 runs); it was not slower at commit a" },
+    { "pa pb" SUSPECT " Fc pd" SUSPECT " Sd" SLOW,
+      "new: slower since commit b (4 runs); it was not slower at commit a" },
+    { "pa pb{'suspects':['u']} Sb" SLOW, "new: it was not slower at commit b" },
+    { "pa Fb/1" BOTH("F") " Fc/2" BOTH("x"),
+      "failing since commit b (2 runs); last passed at commit a" },
+    { "pa Fb/1 Fb/2",
+      "failing since commit b (2 runs), at first in another way; last passed at commit a" },
+    { "pa Fb{'tests':{'t':'F'},'all_tests':true} Fc" BOTH("F") " Fd" BOTH("x"),
+      "failing since commit b (3 runs); last passed at commit a; the tests that fail it now have "
+      "done so since commit c" },
     { "pa Fb Fc pd", "fixed: it had failed in 2 runs since commit b" },
     { "pa Fb sc", "" },
 
     /* What changed. */
     { "pa Fa@2", "new: last passed at commit a; the code did not change, but driver.version went "
                  "from 1 to 2" },
-    { "pa Fa@2 Fb@2", "failing since commit a (2 runs); last passed at commit a; the code did not "
-                      "change, but driver.version went from 1 to 2" },
+    { "pa Fa@2 Fb@2", "failing for 2 runs; last passed at commit a; the code did not change, but "
+                      "driver.version went from 1 to 2" },
     { "pa Fb@2", "new: last passed at commit a; meanwhile driver.version went from 1 to 2" },
     { "pa Fa+@2", "new: last passed at commit a; meanwhile driver.version went from 1 to 2" },
     { "pa Fa", "new: last passed at commit a; neither the code nor a known version changed" },
@@ -93,6 +106,37 @@ START_TEST(test_a_test_in_a_cell)
 }
 END_TEST
 
+START_TEST(test_runs_of_one_commit_are_named_by_their_days)
+{
+    Past past = { PAST_FAILING, "pFF", .red_runs = 2,
+                  .red_since = &(PastRun){ "a", "2027-02-01T02:00:00Z" },
+                  .last_green = &(PastRun){ "a", "2027-01-31T02:00:00Z" } };
+    g_autofree char *sentence = past_describe(&past);
+    ck_assert_str_eq(sentence, "failing since 2027-02-01 (2 runs); it did not fail on 2027-01-31");
+}
+END_TEST
+
+static const struct {
+    const char *runs, *good;
+} bisections[] = {
+    { "pa Fb Fc", "a" },
+    { "pa Fa Fb", "" },
+    { "pa Fb+", "" },
+    { "pa Fb~", "" },
+    { "pa pb" SUSPECT " Sb" SLOW, "a" },
+    { "Fa" T " Fb" BOTH("F"), "a" },
+    { "pa Fa" T " Fb" BOTH("F"), "a" },
+    { "pa Fb" T " Fb" BOTH("F"), "" },
+};
+
+START_TEST(test_from_where_to_bisect)
+{
+    Sightings sightings = sightings_from(bisections[_i].runs);
+    g_autoptr(Past) past = course_tell(&sightings, NULL);
+    ck_assert_str_eq(text_or_empty(past_good_commit(past)), bisections[_i].good);
+}
+END_TEST
+
 START_TEST(test_the_strip_is_short_and_the_count_is_not)
 {
     Sightings sightings = sightings_from("fa " TEN TEN TEN "fa Sb+");
@@ -112,5 +156,7 @@ void unit_add_tests(TCase *tests)
 {
     ADD_TABLE_TEST(tests, test_a_cell, cells);
     ADD_TABLE_TEST(tests, test_a_test_in_a_cell, tests_in_cells);
+    ADD_TABLE_TEST(tests, test_from_where_to_bisect, bisections);
+    tcase_add_test(tests, test_runs_of_one_commit_are_named_by_their_days);
     tcase_add_test(tests, test_the_strip_is_short_and_the_count_is_not);
 }

@@ -70,7 +70,7 @@ START_TEST(test_a_long_series_keeps_what_matters)
         add(ONE, at, STORE_RUN, lines);
     }
     g_autoptr(Series) series = series_new(ONE);
-    ck_assert(series_read(series, scratch_folder(), G_MAXUINT, true, NULL));
+    ck_assert(series_read(series, scratch_folder(), G_MAXUINT, NULL));
     g_autoptr(Past) red = course_tell(&series_cell(series, "red")->sightings, NULL);
     g_autofree char *sentence = past_describe(red);
     ck_assert_str_eq(sentence, "failing since commit 61 (140 runs); last passed at commit 60");

@@ -48,8 +48,8 @@ class Manual:
         (self.folder / f"{name}.1").write_text(head + body)
 
     def write_command(self, command: str, summary: str) -> None:
-        # Outside UTF-8, GLib's ellipsis is a question mark.
-        text = self.ask(command, "--help").replace("OPTION?", "OPTION...")
+        # Outside UTF-8, an older GLib's ellipsis is a question mark.
+        text = re.sub("OPTION[?\u2026]", "OPTION...", self.ask(command, "--help"))
         usage, description, *_, example = text.strip().split("\n\n")
         sections = {
             "SYNOPSIS": escape(usage.splitlines()[1].strip()),

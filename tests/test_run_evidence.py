@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import FAULTY_PROGRAMS
-from stacks import SOURCE_DIR, need_programs
+from stacks import SOURCE_DIR, need_programs, need_ucx_builds
 
 SUITE = r"""
 axes:
@@ -113,6 +113,7 @@ def test_proofs_are_made_refuted_or_left_unchecked(run, mpi):
     assert run.outcome("not-mpi", mpi=mpi) == ("pass", None)
     assert set(run.cell("not-mpi", mpi=mpi)["proofs"].values()) == {"unchecked"}
     assert run.outcome("demanded", mpi=mpi) == ("error", "mismatch")
+    need_ucx_builds()
     assert run.outcome("other-transport", mpi=mpi) == ("error", "mismatch")
     assert run.cell("other-transport", mpi=mpi)["proofs"]["transport"] == "refuted"
 

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import mpi_builds
+from stacks import need_ucx_builds
 
 RUN_EACH_RANK = """
     #!/bin/sh
@@ -19,6 +20,7 @@ def project(new_project):
 
 
 def test_each_transport_is_proven_or_skipped_with_the_reason(project, mpi):
+    need_ucx_builds()
     run = project.run(
         f"axes: {{mpi: [{mpi}], transport: [shm, tcp, ucx, ofi, openib], ranks: [2]}}\n"
         "cases: {t: {build: kernels, timeout: 60s, command: "

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness import FAULTY_PROGRAMS
-from stacks import conda_stack, need_programs
+from stacks import conda_stack, need_programs, need_ucx_builds
 
 FEATURES = """
 include: [builtin:known/mpi.yaml]
@@ -31,6 +31,7 @@ def assert_all_proven(run, proof):
 
 
 def test_windows_and_files_work_over_a_forced_transport(features, mpi):
+    need_ucx_builds()
     run = features.run(
         f"axes: {{mpi: [{mpi}], transport: [shm, tcp], ranks: [2]}}\n"
         'cases: {t: {build: app, timeout: 60s, command: "${build.dir}/app windows file"}}'
@@ -59,6 +60,7 @@ cases:
 
 
 def test_a_forced_transport_keeps_what_ucx_needs_for_device_buffers(features):
+    need_ucx_builds()
     said = run_on_gpus(features, "[mpich]", "windows")
     assert "sm,self,cuda,rocm" in said["shm"]
     assert "tcp,self,cuda_copy" in said["tcp"] and "_ipc" not in said["tcp"]

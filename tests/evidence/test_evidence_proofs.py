@@ -15,7 +15,7 @@ from evidence_rig import (
     observe,
     observe_mpi,
 )
-from stacks import MPI_STACKS, Mpi, need
+from stacks import MPI_STACKS, Mpi, need, need_ucx_builds
 
 FULL = pytest.mark.full
 OPEN_MPI, MPICH = MPI_STACKS
@@ -67,6 +67,8 @@ MTL_OFI = {
 def test_transport(
     tmp_path: Path, mpi: Mpi, env: dict[str, str], mode: str, label: str, status: str
 ) -> None:
+    if mpi is MPICH:
+        need_ucx_builds()
     cell = observe_mpi(tmp_path, mpi, [build_mpi(mpi), mode], claims={"transport": label}, env=env)
     assert (cell.status(0), cell.status(1)) == (0, 0)
     assert cell["proofs"] == {"world": "proven", "library": "proven", "transport": status}

@@ -44,7 +44,8 @@ def test_the_verdicts_are_mesons(project, both_mpis):
     (log,) = (project.dir / "build/meson-logs").glob("own*.json")
     results = [json.loads(line) for line in log.read_text().splitlines()]
     assert {cell["case"]: cell["verdict"] for cell in run.cells} == {
-        result["name"].split()[-1]: WORDS.get(result["result"], "fail") for result in results
+        result["name"].split()[-1].removeprefix("demo:"): WORDS.get(result["result"], "fail")
+        for result in results
     } | {"left-out": "skip"}
     assert len(run.cell("two", mpi="mpich", ranks=2)["ranks"]) == 2
     assert [cell["case"] for cell in project.listed("--only", '"quick" in tags')] == ["passes"]

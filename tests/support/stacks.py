@@ -41,6 +41,12 @@ def need_programs(*programs: str) -> None:
         need(shutil.which(program), program)
 
 
+def need_ucx_builds() -> None:
+    """For tests that count on Debian's two MPIs, which use UCX. ./dev's from conda-forge do not."""
+    launchers = [shutil.which(stack.launcher) or "" for stack in MPI_STACKS]
+    need(not any(launcher.startswith(str(STACKS_DIR)) for launcher in launchers), "an MPI with UCX")
+
+
 def conda_stack(name: str) -> Path:
     """The prefix that `tools/stacks.sh NAME` makes. The test needs it."""
     need((STACKS_DIR / name / ".rankgrid-stack").exists(), f"the stack {name} (tools/stacks.sh)")

@@ -1,5 +1,5 @@
-/* Slowdowns of cells that run once a night, whose samples are the nights. Pure. docs/history.md has
- * the rules. */
+/* Slowdowns of cells that run once a night, whose samples are the nights. Pure.
+ * docs/history-reference.md has the rules. */
 #pragma once
 
 #include "reports/compare/slowdown.h"

@@ -105,7 +105,9 @@ static void append_flakes(GString *text, const Past *past)
 
 static bool is_slower(const Past *past)
 {
-    return g_str_has_suffix(past->verdicts, (char[]){ PAST_LETTER_SLOWER, '\0' });
+    /* Named, because a newer GLib's g_str_has_suffix is a macro. */
+    const char letter[] = { PAST_LETTER_SLOWER, '\0' };
+    return g_str_has_suffix(past->verdicts, letter);
 }
 
 /* The history does not name the tests that passed, so one may not have existed then. */

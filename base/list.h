@@ -17,7 +17,7 @@
 
 /* `item` is declared as a pointer to each in turn. */
 #define FOR_EACH(item, list)                                                                       \
-    for (__typeof__ (&*(list).items)(item) = (list).items;                                         \
+    for (__typeof__(*(list).items) *(item) = (list).items;                                         \
          (item) && (item) < (list).items + (list).len; (item)++)
 
 /* For LIST_ADD. */

@@ -61,9 +61,17 @@ def marked(mark):
     return found
 
 
-def role(words):
+def is_guard_or_its_child(pid):
+    with contextlib.suppress(OSError):
+        parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+        return any(Path(f"/proc/{p}/comm").read_text() == "rankgrid-guard\n" for p in (pid, parent))
+    return False
+
+
+def role(pid, words):
     program = os.path.basename(words[0])
-    if words[1:2] == [b"supervise"]:
+    # A supervisor's child has the same words, but may be the cell's program by the time of a stop.
+    if words[1:2] == [b"supervise"] and is_guard_or_its_child(pid):
         return "supervisor"
     if program in (b"sh", b"sleep", b"calls") or words[1:2] == [b"rank"]:
         return "rank"
@@ -85,7 +93,7 @@ def send(mark, pid, number):
 
 
 def signal_some(mark, wanted, number, dice):
-    victims = sorted(pid for pid, words in marked(mark).items() if role(words) == wanted)
+    victims = sorted(pid for pid, words in marked(mark).items() if role(pid, words) == wanted)
     # Several are stopped at once, so that a guard and its supervisor are often among them.
     most = dice.choice((1, len(victims))) if number == signal.SIGSTOP else 1
     dice.shuffle(victims)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -148,6 +149,19 @@ static Failure execute_apart(const Child *child)
     return (Failure){ execute(child->arguments) };
 }
 
+enum { STOPPED_CHILD_MS = 500 };
+
+/* Until its exec the child looks like a supervisor, and may be stopped along with them. */
+static bool read_failure(int result, pid_t pid, Failure *failure)
+{
+    while (poll(&(struct pollfd){ result, POLLIN }, 1, STOPPED_CHILD_MS) == 0) {
+        siginfo_t info = { 0 };
+        if (waitid(P_PID, (id_t)pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid > 1)
+            kill(info.si_pid, SIGCONT);
+    }
+    return read(result, failure, sizeof *failure) > 0;
+}
+
 bool child_start(int socket, Child *child, ChildMode mode)
 {
     child->mode = mode;
@@ -163,7 +177,7 @@ bool child_start(int socket, Child *child, ChildMode mode)
     if (mode == CHILD_IN_FOREGROUND)
         setpgid(0, 0);
     close(result[1]);
-    if (pid > 0 && read(result[0], &failure, sizeof failure) > 0)
+    if (pid > 0 && read_failure(result[0], pid, &failure))
         waitpid(pid, NULL, 0);
     close(result[0]);
     close_fds(child, WIRE_FIRST_HELD_FD);

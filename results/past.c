@@ -251,11 +251,11 @@ const char *past_good_commit(const Past *past)
 typedef struct {
     const Entry *first;
     guint cells;
-} Told;
+} Sentence;
 
-static int compare_told(const void *one, const void *other)
+static int compare_sentences(const void *one, const void *other)
 {
-    const Told *a = one, *b = other;
+    const Sentence *a = one, *b = other;
     if (a->first->past_kind != b->first->past_kind)
         return (int)a->first->past_kind - (int)b->first->past_kind;
     return a->cells != b->cells ? (a->cells < b->cells) - (a->cells > b->cells)
@@ -264,7 +264,7 @@ static int compare_told(const void *one, const void *other)
 
 Texts past_describe_cells(const GPtrArray *entries, guint most)
 {
-    g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Told));
+    g_autoptr(GArray) sentences = g_array_new(FALSE, FALSE, sizeof(Sentence));
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     guint left = 0;
     for (guint i = 0; i < entries->len; i++) {
@@ -272,17 +272,17 @@ Texts past_describe_cells(const GPtrArray *entries, guint most)
         if (!entry->past)
             continue;
         if (!g_hash_table_contains(places, entry->past)) {
-            g_hash_table_insert(places, (char *)entry->past, GUINT_TO_POINTER(told->len));
-            g_array_append_vals(told, &(Told){ entry }, 1);
+            g_hash_table_insert(places, (char *)entry->past, GUINT_TO_POINTER(sentences->len));
+            g_array_append_vals(sentences, &(Sentence){ entry }, 1);
         }
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, entry->past));
-        g_array_index(told, Told, place).cells++;
+        g_array_index(sentences, Sentence, place).cells++;
         left++;
     }
-    g_array_sort(told, compare_told);
+    g_array_sort(sentences, compare_sentences);
     Texts lines = { 0 };
-    for (guint i = 0; i < MIN(told->len, most); i++) {
-        const Told *same = &g_array_index(told, Told, i);
+    for (guint i = 0; i < MIN(sentences->len, most); i++) {
+        const Sentence *same = &g_array_index(sentences, Sentence, i);
         if (same->cells == entries->len)
             texts_add(&lines, same->first->past);
         else

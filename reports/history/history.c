@@ -13,18 +13,18 @@
 
 #include <math.h>
 
-enum { RUNS_READ_IN_HASTE = 100 };
+enum { LATEST_RUNS = 100 };
 
 /* What the folder has of one agent. */
 typedef struct {
     Series *series;
     References *references;
-} Track;
+} AgentHistory;
 
 /* One of the run's cells. All is NULL if it came to no result. */
 typedef struct {
     Record *record;
-    Track *track;
+    AgentHistory *agent;
     CellSeries *cell;
     const Json *reference; /* that it was compared with */
     Json *rows;
@@ -37,16 +37,16 @@ typedef struct {
     const HistoryRequest *request;
     const Results *results;
     Records records;
-    GPtrArray *tracks;
+    GPtrArray *agents;
     Judged *cells; /* for each entry */
 } Judgement;
 
-static void track_free(void *data)
+static void agent_history_free(void *data)
 {
-    Track *track = data;
-    g_clear_pointer(&track->references, references_free);
-    series_free(track->series);
-    g_free(track);
+    AgentHistory *agent = data;
+    g_clear_pointer(&agent->references, references_free);
+    series_free(agent->series);
+    g_free(agent);
 }
 
 static void judgement_clear(Judgement *judgement)
@@ -56,7 +56,7 @@ static void judgement_clear(Judgement *judgement)
         json_decref(judgement->cells[i].suspects);
     }
     g_free(judgement->cells);
-    g_ptr_array_unref(judgement->tracks);
+    g_ptr_array_unref(judgement->agents);
     records_clear(&judgement->records);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Judgement, judgement_clear)
@@ -68,15 +68,16 @@ static CellResult *result_at(const Judgement *judgement, guint index)
 
 /* Reading */
 
-static Track *track_of(Judgement *judgement, const Record *record)
+static AgentHistory *agent_history_of(Judgement *judgement, const Record *record)
 {
-    for (guint i = 0; i < judgement->tracks->len; i++)
-        if (g_str_equal(((Track *)judgement->tracks->pdata[i])->series->name, record->series))
-            return judgement->tracks->pdata[i];
-    Track *track = g_new(Track, 1);
-    *track = (Track){ series_new(record->series) };
-    g_ptr_array_add(judgement->tracks, track);
-    return track;
+    for (guint i = 0; i < judgement->agents->len; i++)
+        if (g_str_equal(((AgentHistory *)judgement->agents->pdata[i])->series->name,
+                        record->series))
+            return judgement->agents->pdata[i];
+    AgentHistory *agent = g_new(AgentHistory, 1);
+    *agent = (AgentHistory){ series_new(record->series) };
+    g_ptr_array_add(judgement->agents, agent);
+    return agent;
 }
 
 static bool place_cell(Judgement *judgement, guint index, GError **error)
@@ -86,8 +87,8 @@ static bool place_cell(Judgement *judgement, guint index, GError **error)
     Record *record = records_find(&judgement->records, entry->run, result);
     if (result->verdict == VERDICT_NOT_RUN || result->cause == CAUSE_INTERRUPTED)
         return true;
-    Track *track = track_of(judgement, record);
-    CellSeries *cell = series_cell(track->series, entry->id);
+    AgentHistory *agent = agent_history_of(judgement, record);
+    CellSeries *cell = series_cell(agent->series, entry->id);
     if (isfinite(cell->before)) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
                     "several of the runs have the cell %s, and the history cannot tell them apart; "
@@ -96,7 +97,7 @@ static bool place_cell(Judgement *judgement, guint index, GError **error)
         return false;
     }
     cell->before = record->run.at;
-    judgement->cells[index] = (Judged){ record, track, cell };
+    judgement->cells[index] = (Judged){ record, agent, cell };
     return true;
 }
 
@@ -110,14 +111,14 @@ static bool read_folder(Judgement *judgement, GError **error)
         if (!judgement->cells[i].record)
             records_mark_partial(&judgement->records,
                                  ((const Entry *)judgement->results->entries->pdata[i])->run);
-    for (guint i = 0; i < judgement->tracks->len; i++) {
-        Track *track = judgement->tracks->pdata[i];
-        track->references = references_read(request->dir, track->series->name, error);
-        if (!track->references ||
-            !series_read(track->series, request->dir,
-                         request->in_haste ? RUNS_READ_IN_HASTE : G_MAXUINT, error))
+    for (guint i = 0; i < judgement->agents->len; i++) {
+        AgentHistory *agent = judgement->agents->pdata[i];
+        agent->references = references_read(request->dir, agent->series->name, error);
+        if (!agent->references ||
+            !series_read(agent->series, request->dir,
+                         request->latest_only ? LATEST_RUNS : G_MAXUINT, error))
             return false;
-        references_apply_accepted(track->references, track->series);
+        references_apply_accepted(agent->references, agent->series);
     }
     return true;
 }
@@ -145,18 +146,18 @@ static bool failed_against_other_baseline(const CellResult *result)
 static size_t add_to_table(const Judgement *judgement, guint index, TimingTable *table)
 {
     Judged *judged = &judgement->cells[index];
-    if (!judged->track)
+    if (!judged->agent)
         return 0;
     g_autoptr(CellResult) result = result_at(judgement, index);
     if (!timings_are_valid(result) || result->attempts == 0 ||
         failed_against_other_baseline(result))
         return 0;
     g_autoptr(Json) own = reference_new(result, &judged->record->run);
-    const Json *reference = references_find(judged->track->references, own);
+    const Json *reference = references_find(judged->agent->references, own);
     if (reference && !came_before(reference, "first_at", judged))
         return 0;
     judged->by_nights = !is_repeated(result) && (!reference || nights_make_up(reference) ||
-                                                 !slowdowns_are_open(&judged->cell->sightings));
+                                                 !slowdowns_are_open(&judged->cell->past_results));
     if (judged->by_nights)
         return 1 + json_object_size(json_object_get(own, "metrics"));
     if (!reference)
@@ -175,7 +176,7 @@ static void judge_by_nights(const Judgement *judgement, guint index, size_t fami
     Judged *judged = &judgement->cells[index];
     g_autoptr(CellResult) result = result_at(judgement, index);
     g_autoptr(Json) own = reference_new(result, &judged->record->run);
-    const Json *reference = references_find(judged->track->references, own);
+    const Json *reference = references_find(judged->agent->references, own);
     NightsJudged told = nights_judge(reference, own, result, judged->cell, family,
                                      &judgement->request->sensitivity);
     g_autoptr(Json) next = told.next;
@@ -197,7 +198,7 @@ static void judge_by_nights(const Judgement *judgement, guint index, size_t fami
     }
     /* What --accept sets must be newer than the reference. */
     if (next && !slower && (!reference || came_before(reference, "at", judged)))
-        references_set(judged->track->references, g_steal_pointer(&next));
+        references_set(judged->agent->references, g_steal_pointer(&next));
 }
 
 static Json *compare_timings(const Judgement *judgement)
@@ -218,7 +219,7 @@ static Json *compare_timings(const Judgement *judgement)
         for (; next < judged->end_of_rows; next++)
             json_array_append(judged->rows,
                               json_array_get(json_object_get(comparison, "timings"), next));
-        slowdowns_keep_open(&judged->cell->sightings, judged->rows,
+        slowdowns_keep_open(&judged->cell->past_results, judged->rows,
                             json_object_get(comparison, "slowdowns"));
     }
     for (guint i = 0; i < count; i++)
@@ -247,7 +248,7 @@ static bool hold_against_reference(const Judgement *judgement, const Judged *jud
     if (!judged->reference) {
         bool accepted =
             baseline && baseline->from_history && baseline->own_verdict &&
-            references_accepted_at(judged->track->references, result->id) >= judged->record->run.at;
+            references_accepted_at(judged->agent->references, result->id) >= judged->record->run.at;
         if (accepted)
             baseline_drop(result);
         return accepted;
@@ -270,12 +271,12 @@ static void move_reference(const Judged *judged, const CellResult *result)
     if (!is_repeated(result) || !timings_are_valid(result) || verdict_is_red(result->verdict))
         return;
     g_autoptr(Json) own = reference_new(result, &judged->record->run);
-    const Json *old = references_find(judged->track->references, own);
+    const Json *old = references_find(judged->agent->references, own);
     Json *next = old == judged->reference && (!old || came_before(old, "at", judged))
-                     ? slowdowns_next_reference(old, own, judged->rows, &judged->cell->sightings)
+                     ? slowdowns_next_reference(old, own, judged->rows, &judged->cell->past_results)
                      : NULL;
     if (next)
-        references_set(judged->track->references, next);
+        references_set(judged->agent->references, next);
 }
 
 /* Writing */
@@ -289,10 +290,10 @@ static void judge_cell(const Judgement *judgement, guint index, Journal *journal
     g_autoptr(Json) details = slowdowns_details(result, &judged->record->run);
     if (json_array_size(judged->suspects) > 0)
         json_object_set(details, "suspects", judged->suspects);
-    series_cell_lead(judged->cell, record_add(judged->record, result, details));
+    series_cell_prepend(judged->cell, record_add(judged->record, result, details));
 
     g_autoptr(Past) before = result->past;
-    result->past = course_tell(&judged->cell->sightings, NULL);
+    result->past = classify_past(&judged->cell->past_results, NULL);
     if (timings_are_valid(result) && result->attempts > 0)
         result->past->timings = nights_strip(result, judged->cell);
     if (has_changed) {
@@ -347,9 +348,10 @@ static bool add_to_folder(const Judgement *judgement, GError **error)
         if (!store_write(request->dir, record->name, text, error))
             return false;
     }
-    for (guint i = 0; i < judgement->tracks->len; i++) {
-        const Track *track = judgement->tracks->pdata[i];
-        if (!references_write(track->references, request->in_haste ? NULL : track->series, error))
+    for (guint i = 0; i < judgement->agents->len; i++) {
+        const AgentHistory *agent = judgement->agents->pdata[i];
+        if (!references_write(agent->references, request->latest_only ? NULL : agent->series,
+                              error))
             return false;
     }
     store_prune(request->dir, &store_bounds);
@@ -360,7 +362,7 @@ Json *history_judge(const HistoryRequest *request, const Results *results, Journ
                     GError **error)
 {
     g_auto(Judgement) judgement = { request, results, records_new(),
-                                    g_ptr_array_new_with_free_func(track_free),
+                                    g_ptr_array_new_with_free_func(agent_history_free),
                                     g_new0(Judged, results->entries->len) };
     if (!read_folder(&judgement, error))
         return NULL;

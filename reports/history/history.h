@@ -9,7 +9,7 @@ typedef struct {
     const char *dir;
     Sensitivity sensitivity;
     bool read_only;
-    bool in_haste; /* only the latest runs are read */
+    bool latest_only; /* only the latest runs are read */
 } HistoryRequest;
 
 /* Queues each cell's past in the journal of `results`, and a later result for those that were held

@@ -1,4 +1,4 @@
 reports_sources += files(
-  'course.c', 'history.c', 'nights.c', 'overview.c', 'overview_text.c', 'record.c',
+  'classify.c', 'history.c', 'nights.c', 'overview.c', 'overview_text.c', 'record.c',
   'references.c', 'series.c', 'slowdowns.c', 'store.c')
-unit_tests += {'reports/history': ['course', 'nights', 'slowdowns', 'store']}
+unit_tests += {'reports/history': ['classify', 'nights', 'slowdowns', 'store']}

@@ -70,35 +70,35 @@ static bool is_proven(const Reals *old, const Reals *new, double distance, doubl
 
 NightsTrend nights_decide(const Nights *nights, size_t family, const Sensitivity *sensitivity)
 {
-    NightsTrend told = { TREND_UNCHANGED };
-    Reals old = sorted_copy(nights->reference.items, nights->reference.len, &told.old_median);
-    double median = told.old_median;
+    NightsTrend found = { TREND_UNCHANGED };
+    Reals old = sorted_copy(nights->reference.items, nights->reference.len, &found.old_median);
+    double median = found.old_median;
     double least = fmax(sensitivity->min_effect * fabs(median),
                         nights->is_wall_time ? sensitivity->floor_seconds : 0);
     double clear = fmax(noise_of(&old), nights->is_wall_time ? least_wall_effect * median : 0);
-    told.runs =
+    found.runs =
         count_beyond(&nights->recent, median + fmax(least, clear / (nights->is_open ? 2 : 1)), 1);
-    if (told.runs > 0) {
-        Reals new = sorted_copy(nights->recent.items, told.runs, &told.new_median);
-        double share = share_beyond(nights, told.runs, median + fmax(least, clear));
-        if (nights->is_open || is_proven(&old, &new, told.new_median - median, share, family))
-            told.trend = TREND_SLOWER;
+    if (found.runs > 0) {
+        Reals new = sorted_copy(nights->recent.items, found.runs, &found.new_median);
+        double share = share_beyond(nights, found.runs, median + fmax(least, clear));
+        if (nights->is_open || is_proven(&old, &new, found.new_median - median, share, family))
+            found.trend = TREND_SLOWER;
         /* Otherwise the first few nights were lucky ones. */
-        else if (told.runs < LASTING_RUNS || old.len >= SETTLED_RUNS)
-            told.trend = TREND_TOO_FEW;
+        else if (found.runs < LASTING_RUNS || old.len >= SETTLED_RUNS)
+            found.trend = TREND_TOO_FEW;
         g_free(new.items);
     } else if (count_beyond(&nights->recent, median - least, -1) >= LASTING_RUNS) {
-        told.trend = TREND_FASTER;
-        told.runs = LASTING_RUNS;
+        found.trend = TREND_FASTER;
+        found.runs = LASTING_RUNS;
     } else if (nights->is_open) {
-        told.runs = 1;
+        found.runs = 1;
     } else {
         /* Nights that stood out and came to nothing are noise, which the reference must have. */
         Reals before = { nights->recent.items + 1, nights->recent.len - 1 };
-        told.runs = 1 + count_beyond(&before, median + fmax(least, clear), 1);
+        found.runs = 1 + count_beyond(&before, median + fmax(least, clear), 1);
     }
     g_free(old.items);
-    return told;
+    return found;
 }
 
 /* The values of a timing. A NULL metric stands for the wall time. */
@@ -207,21 +207,21 @@ static void set_samples(Night *night, const char *metric, double sign, const Nig
                         metric ? metric : "seconds", values);
 }
 
-static void tell_slower(Night *night, const char *metric, double sign, const Nights *nights,
-                        const NightsTrend *told)
+static void add_slower(Night *night, const char *metric, double sign, const Nights *nights,
+                       const NightsTrend *found)
 {
     const char *name = metric ? metric : TIMINGS_WALL_TIME;
-    bool proven = told->trend == TREND_SLOWER;
+    bool proven = found->trend == TREND_SLOWER;
     json_array_append_new(night->judged.suspects, json_string(name));
-    if (!proven && !metric && told->runs == 1)
+    if (!proven && !metric && found->runs == 1)
         return;
     Json *row =
         json_pack("{ss ss ss ss ss sf sf s[ii] sb}", "id", night->result->id, "metric", name,
                   "unit", metric ? timings_unit(night->result, metric) : "s", "better",
                   sign > 0 ? "lower" : "higher", "status", proven ? "slower" : "too-few-samples",
-                  "old", sign * told->old_median, "new", sign * told->new_median, "samples",
-                  (int)nights->reference.len, (int)told->runs, "over_runs", true);
-    double change = sign * (told->new_median - told->old_median) / fabs(told->old_median);
+                  "old", sign * found->old_median, "new", sign * found->new_median, "samples",
+                  (int)nights->reference.len, (int)found->runs, "over_runs", true);
+    double change = sign * (found->new_median - found->old_median) / fabs(found->old_median);
     json_object_set_new(row, "change", isfinite(change) ? json_real(change) : json_null());
     json_object_set(row, "labels", night->result->labels);
     if (!proven)
@@ -239,13 +239,13 @@ static void judge_timing(Night *night, const char *metric)
     }
     double sign = metric && g_str_equal(timings_better(night->result, metric), "higher") ? -1 : 1;
     Nights nights = gather(night, metric, sign);
-    NightsTrend told = nights_decide(&nights, night->family, night->sensitivity);
-    if (told.trend == TREND_SLOWER || told.trend == TREND_TOO_FEW)
-        tell_slower(night, metric, sign, &nights, &told);
-    else if (grows && told.trend == TREND_FASTER)
-        set_samples(night, metric, sign, &nights, 0, told.runs);
+    NightsTrend found = nights_decide(&nights, night->family, night->sensitivity);
+    if (found.trend == TREND_SLOWER || found.trend == TREND_TOO_FEW)
+        add_slower(night, metric, sign, &nights, &found);
+    else if (grows && found.trend == TREND_FASTER)
+        set_samples(night, metric, sign, &nights, 0, found.runs);
     else if (grows && nights.reference.len < REFERENCE_RUNS)
-        set_samples(night, metric, sign, &nights, nights.reference.len, told.runs);
+        set_samples(night, metric, sign, &nights, nights.reference.len, found.runs);
     g_free(nights.reference.items);
     g_free(nights.recent.items);
 }
@@ -256,7 +256,7 @@ NightsJudged nights_judge(const Json *old, const Json *own, const CellResult *re
     if (!old)
         return (NightsJudged){ .next = json_deep_copy(own) };
     g_autoptr(Json) earlier = read_earlier(result, cell);
-    g_autoptr(Json) open = slowdowns_open_timings(&cell->sightings);
+    g_autoptr(Json) open = slowdowns_open_timings(&cell->past_results);
     Night night = { old,  own,    result,      earlier,
                     open, family, sensitivity, { json_array(), json_array() } };
     judge_timing(&night, NULL);
@@ -278,9 +278,9 @@ static void add_strip(Json *strips, const Json *own, const char *metric, const C
         return;
     Json *values = json_pack("[O]", value_of(own, metric));
     size_t timed = 0;
-    for (size_t i = 1; i < MIN(cell->sightings.len, STRIP_RUNS); i++) {
-        bool has =
-            timed < cell->timed.len && cell->timed.items[timed].run == cell->sightings.items[i].run;
+    for (size_t i = 1; i < MIN(cell->past_results.len, STRIP_RUNS); i++) {
+        bool has = timed < cell->timed.len &&
+                   cell->timed.items[timed].run == cell->past_results.items[i].run;
         Json *value = has ? comparable_value(json_array_get(earlier, timed++), own, metric) : NULL;
         json_array_insert(values, 0, value ? value : json_null());
     }

@@ -40,5 +40,5 @@ NightsJudged nights_judge(const Json *old, const Json *own, const CellResult *re
                           const CellSeries *cell, size_t family, const Sensitivity *sensitivity);
 
 /* For the page's plots: each of a few timings, with a value or null for each run of the strip.
- * `cell` has this run as its first sighting. NULL if there is nothing to plot. */
+ * `cell` has this run as its first result. NULL if there is nothing to plot. */
 Json *nights_strip(const CellResult *result, const CellSeries *cell);

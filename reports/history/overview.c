@@ -49,7 +49,7 @@ static const char *commit_of(const PastRun *run)
     return run ? run->commit : NULL;
 }
 
-static Json *describe_past(const Past *past, const Sighting *now)
+static Json *describe_past(const Past *past, const PastResult *now)
 {
     Verdict verdict = past_letter_verdict(past->verdicts[past_strip_length(past) - 1]);
     bool green = verdict == VERDICT_PASS || verdict == VERDICT_FLAKY;
@@ -63,7 +63,7 @@ static Json *describe_past(const Past *past, const Sighting *now)
 }
 
 /* Whether a later run of the whole suite did without it: it was removed, or is skipped now. */
-static bool is_retired(const Series *series, const Sighting *latest)
+static bool is_retired(const Series *series, const PastResult *latest)
 {
     for (guint i = 0; i < series->runs->len; i++) {
         const RunRecord *run = series->runs->pdata[i];
@@ -77,22 +77,23 @@ static bool is_retired(const Series *series, const Sighting *latest)
 
 static Json *describe_cell(const Series *series, const CellSeries *cell)
 {
-    /* A skip says nothing of the code, so the cell is told as of its last real run. */
-    Sightings sightings = cell->sightings;
-    while (cell->runs > 0 && !sighting_is_executed(sightings.items))
-        sightings = (Sightings){ sightings.items + 1, sightings.len - 1 };
+    /* A skip says nothing of the code, so the cell is described_past as of its last real run. */
+    PastResults past_results = cell->past_results;
+    while (cell->runs > 0 && !past_result_is_executed(past_results.items))
+        past_results = (PastResults){ past_results.items + 1, past_results.len - 1 };
     guint flaky = 0;
-    g_autoptr(Past) past = course_tell(&sightings, &flaky);
-    g_autoptr(Json) told = describe_past(past, sightings.items);
-    g_autoptr(Json) counts = json_pack(
-        "{si si ss ss sb}", "runs", cell->runs, "flaky_runs", flaky, "verdicts", past->verdicts,
-        "last_run", sightings.items->run->started, "retired", is_retired(series, sightings.items));
+    g_autoptr(Past) past = classify_past(&past_results, &flaky);
+    g_autoptr(Json) described_past = describe_past(past, past_results.items);
+    g_autoptr(Json) counts =
+        json_pack("{si si ss ss sb}", "runs", cell->runs, "flaky_runs", flaky, "verdicts",
+                  past->verdicts, "last_run", past_results.items->run->started, "retired",
+                  is_retired(series, past_results.items));
     Json *described = name_cell(series, cell);
-    json_object_update(described, told);
+    json_object_update(described, described_past);
     json_object_update(described, counts);
     FOR_EACH (test, past->tests) {
         Json *named = json_pack("{ss}", "name", test->name);
-        g_autoptr(Json) of_test = describe_past(test->past, sightings.items);
+        g_autoptr(Json) of_test = describe_past(test->past, past_results.items);
         json_object_update(named, of_test);
         json_append_to(described, "tests", named);
     }
@@ -163,7 +164,7 @@ static bool add_series(const Shown *shown, Json *overview, GError **error G_GNUC
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
     for (guint i = 0; i < series->cells->len; i++) {
         const CellSeries *cell = series->cells->pdata[i];
-        if (cell->sightings.len == 0 || !id_matches_all(cell->id, shown->request->patterns))
+        if (cell->past_results.len == 0 || !id_matches_all(cell->id, shown->request->patterns))
             continue;
         Json *described = describe_cell(series, cell);
         json_append_to(overview, "cells", described);
@@ -199,7 +200,7 @@ static bool accept_series(const Shown *shown, Json *accepted, GError **error)
         const CellSeries *cell = series->cells->pdata[i];
         bool chosen =
             is_id ? g_str_equal(cell->id, patterns[0]) : id_matches_all(cell->id, patterns);
-        Json *reference = chosen ? slowdowns_accept(&cell->sightings) : NULL;
+        Json *reference = chosen ? slowdowns_accept(&cell->past_results) : NULL;
         if (!reference)
             continue;
         Json *named = name_cell(series, cell);

@@ -249,7 +249,7 @@ static void add_discovery(Record *record, const CellResult *result, guint versio
                                versions);
 }
 
-Sighting record_add(Record *record, const CellResult *result, Json *details)
+PastResult record_add(Record *record, const CellResult *result, Json *details)
 {
     add_tests(details, result);
     g_autofree char *detailed = json_object_size(details) > 0 ? json_to_line(details) : NULL;
@@ -257,7 +257,7 @@ Sighting record_add(Record *record, const CellResult *result, Json *details)
     g_autofree char *signature = record_id(text_or_empty(result->signature));
     const FailureRate *rate = result->failure_rate;
     guint versions = place_of_versions(record, result);
-    Sighting seen = {
+    PastResult seen = {
         .run = &record->run,
         .letter = letter_of(result),
         .intermittent = result->verdict == VERDICT_FAIL && !timings_are_valid(result) && rate &&

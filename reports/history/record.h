@@ -1,7 +1,7 @@
 /* What the history keeps of a run: a line of JSON, and then a line for each cell. */
 #pragma once
 
-#include "reports/history/course.h"
+#include "reports/history/classify.h"
 #include "results/results.h"
 
 enum { HISTORY_FORMAT = 1 };
@@ -47,8 +47,8 @@ Record *records_find(Records *records, const Run *run, const CellResult *result)
 void records_mark_partial(Records *records, const Run *run);
 
 /* Adds the cell's line. `details` has what is known of its timings, and gains its tests. The
- * sighting lasts as long as the record. */
-Sighting record_add(Record *record, const CellResult *result, Json *details);
+ * result lasts as long as the record. */
+PastResult record_add(Record *record, const CellResult *result, Json *details);
 
 /* The caller frees it. */
 GString *record_text(const Record *record);

@@ -109,7 +109,7 @@ void references_apply_accepted(const References *references, Series *series)
     for (guint i = 0; i < series->cells->len; i++) {
         CellSeries *cell = series->cells->pdata[i];
         double until = references_accepted_at(references, cell->id);
-        FOR_EACH (seen, cell->sightings)
+        FOR_EACH (seen, cell->past_results)
             if (seen->letter == PAST_LETTER_SLOWER && seen->run->at <= until)
                 seen->letter = past_letter(VERDICT_PASS);
     }

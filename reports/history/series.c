@@ -11,7 +11,7 @@
 static void cell_free(void *data)
 {
     CellSeries *cell = data;
-    g_free(cell->sightings.items);
+    g_free(cell->past_results.items);
     g_free(cell->timed.items);
     g_free(cell);
 }
@@ -58,14 +58,14 @@ CellSeries *series_cell(Series *series, const char *id)
     return series->cells->pdata[place];
 }
 
-void series_cell_lead(CellSeries *cell, Sighting sighting)
+void series_cell_prepend(CellSeries *cell, PastResult past_result)
 {
-    (void)LIST_ADD(cell->sightings);
-    for (size_t i = cell->sightings.len - 1; i > 0; i--) {
-        cell->sightings.items[i] = cell->sightings.items[i - 1];
-        cell->sightings.items[i].age += sighting_is_executed(&sighting);
+    (void)LIST_ADD(cell->past_results);
+    for (size_t i = cell->past_results.len - 1; i > 0; i--) {
+        cell->past_results.items[i] = cell->past_results.items[i - 1];
+        cell->past_results.items[i].age += past_result_is_executed(&past_result);
     }
-    cell->sightings.items[0] = sighting;
+    cell->past_results.items[0] = past_result;
 }
 
 /* Reading. There may be ten million lines, so they are not JSON. */
@@ -77,12 +77,12 @@ typedef struct {
     guint next; /* a run's cells are mostly in the order of the run before */
 } Reader;
 
-static bool is_steady(const Sighting *seen)
+static bool is_steady(const PastResult *seen)
 {
     return seen->letter == past_letter(VERDICT_PASS) || seen->letter == past_letter(VERDICT_XFAIL);
 }
 
-static bool is_alike(const Sighting *one, const Sighting *other)
+static bool is_alike(const PastResult *one, const PastResult *other)
 {
     return one->letter == other->letter && one->details == other->details;
 }
@@ -90,14 +90,14 @@ static bool is_alike(const Sighting *one, const Sighting *other)
 static void end_stretch(CellSeries *cell)
 {
     if (cell->stretch.run)
-        *LIST_ADD(cell->sightings) = cell->stretch;
+        *LIST_ADD(cell->past_results) = cell->stretch;
     cell->stretch.run = NULL;
 }
 
 /* Most lines only lengthen a stretch, and so need not touch the list, which is not in the cache. */
-static void keep(CellSeries *cell, const Sighting *seen, bool executed)
+static void keep(CellSeries *cell, const PastResult *seen, bool executed)
 {
-    if (!executed && cell->sightings.len >= STRIP_RUNS)
+    if (!executed && cell->past_results.len >= STRIP_RUNS)
         return;
     if (cell->stretch.run && is_alike(seen, &cell->stretch)) {
         cell->stretch = *seen;
@@ -105,10 +105,10 @@ static void keep(CellSeries *cell, const Sighting *seen, bool executed)
     }
     end_stretch(cell);
     if (seen->age > RECENT_RUNS && is_steady(seen) &&
-        is_alike(seen, &cell->sightings.items[cell->sightings.len - 1]))
+        is_alike(seen, &cell->past_results.items[cell->past_results.len - 1]))
         cell->stretch = *seen;
     else
-        *LIST_ADD(cell->sightings) = *seen;
+        *LIST_ADD(cell->past_results) = *seen;
 }
 
 static const char *keep_text(const Reader *reader, const char *text)
@@ -126,7 +126,7 @@ static void read_cell(Reader *reader, char *const *columns)
     if (reader->run->at >= cell->before || !past_is_letter(*columns[COLUMN_LETTER]))
         return;
     const char *signature = keep_text(reader, columns[COLUMN_SIGNATURE]);
-    Sighting seen = {
+    PastResult seen = {
         .run = reader->run,
         .letter = *columns[COLUMN_LETTER],
         .intermittent = columns[COLUMN_LETTER][1] == '~',
@@ -134,7 +134,7 @@ static void read_cell(Reader *reader, char *const *columns)
         .versions = json_array_get(reader->versions, strtoul(columns[COLUMN_VERSIONS], NULL, 10)),
         .details = keep_text(reader, columns[COLUMN_DETAILS]),
     };
-    bool executed = sighting_is_executed(&seen);
+    bool executed = past_result_is_executed(&seen);
     if (executed && cell->counted_at != reader->run->first_at) {
         cell->counted_at = reader->run->first_at;
         cell->runs++;
@@ -180,7 +180,7 @@ static bool read_run(Series *series, GString *text)
     return true;
 }
 
-static void add_in_turn(Sightings *all, Sighting seen)
+static void add_in_turn(PastResults *all, PastResult seen)
 {
     if (all->len > 0)
         seen.age = MAX(seen.age, all->items[all->len - 1].age + 1);
@@ -190,18 +190,19 @@ static void add_in_turn(Sightings *all, Sighting seen)
 /* Gives the cell of a failed discovery the runs in which that succeeded. */
 static void add_discoveries(CellSeries *cell, const CellSeries *discoveries)
 {
-    Sightings all = { 0 };
+    PastResults all = { 0 };
     size_t next = 0;
-    FOR_EACH (found, discoveries->sightings) {
-        while (next < cell->sightings.len && cell->sightings.items[next].run->at >= found->run->at)
-            add_in_turn(&all, cell->sightings.items[next++]);
+    FOR_EACH (found, discoveries->past_results) {
+        while (next < cell->past_results.len &&
+               cell->past_results.items[next].run->at >= found->run->at)
+            add_in_turn(&all, cell->past_results.items[next++]);
         if (found->run->at < cell->before)
             add_in_turn(&all, *found);
     }
-    while (next < cell->sightings.len)
-        add_in_turn(&all, cell->sightings.items[next++]);
-    g_free(cell->sightings.items);
-    cell->sightings = all;
+    while (next < cell->past_results.len)
+        add_in_turn(&all, cell->past_results.items[next++]);
+    g_free(cell->past_results.items);
+    cell->past_results = all;
     cell->runs += discoveries->runs;
 }
 
@@ -216,7 +217,7 @@ static void apply_discoveries(Series *series)
     for (guint i = 0; i < series->cells->len; i++) {
         CellSeries *cell = series->cells->pdata[i];
         if (cell->id[0] == DISCOVERY_MARK)
-            cell->sightings.len = cell->runs = 0;
+            cell->past_results.len = cell->runs = 0;
     }
 }
 

@@ -1,7 +1,7 @@
 /* The runs of one suite on one agent, read from a history folder and sorted by cell. */
 #pragma once
 
-#include "reports/history/course.h"
+#include "reports/history/classify.h"
 
 /* The timings of a run in which the cell's program passed. */
 typedef struct {
@@ -13,12 +13,12 @@ typedef struct {
 
 typedef struct {
     const char *id;
-    double before;        /* runs from this time on are passed over */
-    Sightings sightings;  /* the newest first */
-    guint runs;           /* that executed it */
-    double counted_at;    /* the `first_at` of the oldest of those */
-    Sighting stretch;     /* while reading: the oldest so far of a stretch of like runs */
-    LIST_OF(Timed) timed; /* of the recent runs, the newest first */
+    double before;            /* runs from this time on are passed over */
+    PastResults past_results; /* the newest first */
+    guint runs;               /* that executed it */
+    double counted_at;        /* the `first_at` of the oldest of those */
+    PastResult stretch;       /* while reading: the oldest so far of a stretch of like runs */
+    LIST_OF(Timed) timed;     /* of the recent runs, the newest first */
 } CellSeries;
 
 typedef struct {
@@ -41,5 +41,5 @@ CellSeries *series_cell(Series *series, const char *id);
 /* Reads the newest `most` runs. A file that is damaged is passed over with a warning. */
 bool series_read(Series *series, const char *dir, guint most, GError **error);
 
-/* Puts a sighting before all that were read. */
-void series_cell_lead(CellSeries *cell, Sighting sighting);
+/* Puts a result before all that were read. */
+void series_cell_prepend(CellSeries *cell, PastResult past_result);

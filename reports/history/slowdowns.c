@@ -7,29 +7,29 @@
 /* One lucky night must not become what all others are held against. */
 enum { FASTER_RUNS_NEEDED = 3 };
 
-static bool has_timings(const Sighting *seen)
+static bool has_timings(const PastResult *seen)
 {
     return seen->letter == past_letter(VERDICT_PASS) ||
            seen->letter == past_letter(VERDICT_FLAKY) || seen->letter == PAST_LETTER_SLOWER;
 }
 
-static const Sighting *open_slowdown(const Sightings *sightings)
+static const PastResult *open_slowdown(const PastResults *past_results)
 {
-    FOR_EACH (seen, *sightings)
+    FOR_EACH (seen, *past_results)
         if (has_timings(seen))
             return seen->letter == PAST_LETTER_SLOWER ? seen : NULL;
     return NULL;
 }
 
-bool slowdowns_are_open(const Sightings *earlier)
+bool slowdowns_are_open(const PastResults *earlier)
 {
     return open_slowdown(earlier) != NULL;
 }
 
-Json *slowdowns_open_timings(const Sightings *earlier)
+Json *slowdowns_open_timings(const PastResults *earlier)
 {
-    const Sighting *open = open_slowdown(earlier);
-    g_autoptr(Json) details = open ? sighting_details(open) : NULL;
+    const PastResult *open = open_slowdown(earlier);
+    g_autoptr(Json) details = open ? past_result_details(open) : NULL;
     return json_incref(json_object_get(details, "slower"));
 }
 
@@ -68,7 +68,7 @@ static bool is_faster(const Json *rows)
     return !any_is_worse(rows) && any_has_status(rows, "faster");
 }
 
-void slowdowns_keep_open(const Sightings *earlier, Json *rows, Json *kept)
+void slowdowns_keep_open(const PastResults *earlier, Json *rows, Json *kept)
 {
     g_autoptr(Json) open = slowdowns_open_timings(earlier);
     size_t index;
@@ -102,11 +102,11 @@ Json *slowdowns_details(const CellResult *result, const RunRecord *run)
     return details;
 }
 
-static bool was_faster_before(const Sightings *earlier, const Json *reference)
+static bool was_faster_before(const PastResults *earlier, const Json *reference)
 {
     guint count = 1;
     FOR_EACH (seen, *earlier) {
-        g_autoptr(Json) details = sighting_details(seen);
+        g_autoptr(Json) details = past_result_details(seen);
         if (json_object_get(details, "faster") && seen->run->at > json_get_number(reference, "at"))
             count++;
         else if (has_timings(seen))
@@ -154,7 +154,7 @@ static Json *with_new_metrics(const Json *old, const Json *own)
 }
 
 Json *slowdowns_next_reference(const Json *old, Json *own, const Json *rows,
-                               const Sightings *earlier)
+                               const PastResults *earlier)
 {
     if (samples_in(own) < 2 || any_has_status(rows, "slower"))
         return NULL;
@@ -168,10 +168,10 @@ Json *slowdowns_next_reference(const Json *old, Json *own, const Json *rows,
     return with_new_metrics(old, own);
 }
 
-Json *slowdowns_accept(const Sightings *sightings)
+Json *slowdowns_accept(const PastResults *past_results)
 {
-    const Sighting *open = open_slowdown(sightings);
-    g_autoptr(Json) details = open ? sighting_details(open) : NULL;
+    const PastResult *open = open_slowdown(past_results);
+    g_autoptr(Json) details = open ? past_result_details(open) : NULL;
     Json *reference = json_incref(json_object_get(details, "reference"));
     json_object_set(reference, "accepted_at", json_object_get(reference, "at"));
     return reference;

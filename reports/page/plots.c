@@ -5,7 +5,7 @@
 #include "reports/compare/runs.h"
 #include "reports/compare/timing_summary.h"
 #include "reports/compare/timings.h"
-#include "reports/history/course.h"
+#include "reports/history/classify.h"
 #include "reports/html.h"
 #include "reports/style.h"
 

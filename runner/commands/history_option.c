@@ -76,7 +76,7 @@ bool history_option_read(HistoryOption *option, const char *out, bool takes_runs
 }
 
 bool history_option_judge(const HistoryOption *option, const char *out, Journal *journal,
-                          const BaselineOption *thresholds, bool in_haste, GError **error)
+                          const BaselineOption *thresholds, bool latest_only, GError **error)
 {
     g_autoptr(Results) results = journal_flush(journal, error) && journal_mend(journal, error)
                                      ? results_load(out, error)
@@ -90,7 +90,7 @@ bool history_option_judge(const HistoryOption *option, const char *out, Journal 
             history_turn_to(journal, i);
         thresholds_record(journal, &sensitivity);
     }
-    HistoryRequest request = { option->folder, sensitivity, option->read_only, in_haste };
+    HistoryRequest request = { option->folder, sensitivity, option->read_only, latest_only };
     g_autoptr(Json) comparison = history_judge(&request, results, journal, error);
     g_prefix_error(error, "--history: ");
     if (json_array_size(json_object_get(comparison, "timings")) > 0) {

@@ -20,7 +20,7 @@ void history_option_clear(HistoryOption *option);
 bool history_option_read(HistoryOption *option, const char *out, bool takes_runs, GError **error);
 
 /* Judges the run in `out` and adds it to the history. Writes to the run's journal, and prints what
- * became of the timings. Where the options are silent, the thresholds are the run's own. `in_haste`
- * is for a run that a signal has ended. */
+ * became of the timings. Where the options are silent, the thresholds are the run's own.
+ * `latest_only` is for a run that a signal has ended. */
 bool history_option_judge(const HistoryOption *option, const char *out, Journal *journal,
-                          const BaselineOption *thresholds, bool in_haste, GError **error);
+                          const BaselineOption *thresholds, bool latest_only, GError **error);

@@ -1,5 +1,5 @@
 #include "reports/history/slowdowns.h"
-#include "reports/history/tests/sightings.h"
+#include "reports/history/tests/past_results.h"
 #include "tests/support/quoted_json.h"
 
 #define SLOW "Sb{'slower':['t']}"
@@ -20,7 +20,7 @@ static const struct {
 
 START_TEST(test_an_open_slowdown_needs_no_new_proof)
 {
-    Sightings earlier = sightings_from(open_ones[_i].runs);
+    PastResults earlier = past_results_from(open_ones[_i].runs);
     g_autoptr(Json) rows = json_pack("[o]", quoted_json(open_ones[_i].row)), kept = json_array();
     slowdowns_keep_open(&earlier, rows, kept);
     ck_assert_int_eq(g_str_equal(json_get_text(json_array_get(rows, 0), "status"), "slower"),
@@ -58,7 +58,7 @@ static const struct {
 
 START_TEST(test_when_the_reference_moves)
 {
-    Sightings earlier = sightings_from(moves[_i].runs);
+    PastResults earlier = past_results_from(moves[_i].runs);
     g_autoptr(Json) old = quoted_json(moves[_i].old), own = quoted_json(moves[_i].own);
     g_autoptr(Json) rows = quoted_json(moves[_i].rows);
     g_autoptr(Json) next = slowdowns_next_reference(old, own, rows, &earlier);

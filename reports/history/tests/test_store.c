@@ -71,15 +71,15 @@ START_TEST(test_a_long_series_keeps_what_matters)
     }
     g_autoptr(Series) series = series_new(ONE);
     ck_assert(series_read(series, scratch_folder(), G_MAXUINT, NULL));
-    g_autoptr(Past) red = course_tell(&series_cell(series, "red")->sightings, NULL);
+    g_autoptr(Past) red = classify_past(&series_cell(series, "red")->past_results, NULL);
     g_autofree char *sentence = past_describe(red);
     ck_assert_str_eq(sentence, "failing since commit 61 (140 runs); last passed at commit 60");
 
     const CellSeries *steady = series_cell(series, "steady");
     guint flaky = 0;
-    g_autoptr(Past) past = course_tell(&steady->sightings, &flaky);
+    g_autoptr(Past) past = classify_past(&steady->past_results, &flaky);
     ck_assert(steady->runs == 200 && flaky == 1 && past->recent_runs == RECENT_RUNS);
-    ck_assert_uint_lt(steady->sightings.len, RECENT_RUNS + 8);
+    ck_assert_uint_lt(steady->past_results.len, RECENT_RUNS + 8);
     ck_assert_uint_eq(series_cell(series, "bare")->runs, 0);
 }
 END_TEST

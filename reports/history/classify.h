@@ -27,19 +27,19 @@ typedef struct {
     const char *signature; /* or "" */
     const Json *versions;  /* fact to text */
     const char *details;   /* a JSON object, as record.c writes it; or NULL */
-} Sighting;
+} PastResult;
 
 /* The newest first. Beyond the recent runs, a stretch of passes need have only its two ends. */
-typedef LIST_OF(Sighting) Sightings;
+typedef LIST_OF(PastResult) PastResults;
 
 /* Neither skipped nor left unrun. */
-bool sighting_is_executed(const Sighting *sighting);
+bool past_result_is_executed(const PastResult *past_result);
 /* Its details, or NULL. The caller owns them. */
-Json *sighting_details(const Sighting *sighting);
+Json *past_result_details(const PastResult *past_result);
 
-/* What is said of the first sighting, of which there must be one, and of its failing tests.
+/* What is said of the first result, of which there must be one, and of its failing tests.
  * `all_flaky`, unless it is NULL, gets the number of flaky runs among all. The caller frees the
  * result. */
-Past *course_tell(const Sightings *sightings, guint *all_flaky);
+Past *classify_past(const PastResults *past_results, guint *all_flaky);
 void past_free(Past *past);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Past, past_free)

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "reports/history/tests/sightings.h"
+#include "reports/history/tests/past_results.h"
 #include "results/past.h"
 #include "tests/support/unit.h"
 
@@ -74,8 +74,8 @@ static const struct {
 
 START_TEST(test_a_cell)
 {
-    Sightings sightings = sightings_from(cells[_i].runs);
-    g_autoptr(Past) past = course_tell(&sightings, NULL);
+    PastResults past_results = past_results_from(cells[_i].runs);
+    g_autoptr(Past) past = classify_past(&past_results, NULL);
     g_autofree char *sentence = past_describe(past);
     ck_assert_str_eq(text_or_empty(sentence), cells[_i].sentence);
 }
@@ -97,8 +97,8 @@ static const struct {
 
 START_TEST(test_a_test_in_a_cell)
 {
-    Sightings sightings = sightings_from(tests_in_cells[_i].runs);
-    g_autoptr(Past) past = course_tell(&sightings, NULL);
+    PastResults past_results = past_results_from(tests_in_cells[_i].runs);
+    g_autoptr(Past) past = classify_past(&past_results, NULL);
     const Past *own = past_of_test(&(CellResult){ .past = past }, "t");
     g_autofree char *sentence = past_describe(own);
     ck_assert_str_eq(own->verdicts, tests_in_cells[_i].strip);
@@ -131,17 +131,17 @@ static const struct {
 
 START_TEST(test_from_where_to_bisect)
 {
-    Sightings sightings = sightings_from(bisections[_i].runs);
-    g_autoptr(Past) past = course_tell(&sightings, NULL);
+    PastResults past_results = past_results_from(bisections[_i].runs);
+    g_autoptr(Past) past = classify_past(&past_results, NULL);
     ck_assert_str_eq(text_or_empty(past_good_commit(past)), bisections[_i].good);
 }
 END_TEST
 
 START_TEST(test_the_strip_is_short_and_the_count_is_not)
 {
-    Sightings sightings = sightings_from("fa " TEN TEN TEN "fa Sb+");
+    PastResults past_results = past_results_from("fa " TEN TEN TEN "fa Sb+");
     guint flaky = 0;
-    g_autoptr(Past) past = course_tell(&sightings, &flaky);
+    g_autoptr(Past) past = classify_past(&past_results, &flaky);
     ck_assert_uint_eq(flaky, 2);
     ck_assert_int_eq(past->flaky_runs, 1);
     ck_assert_uint_eq(past_strip_length(past), STRIP_RUNS);

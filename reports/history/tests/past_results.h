@@ -1,10 +1,10 @@
-/* Sightings from a line such as "pa Fb/1 Fb@2", the oldest first. Each word is a verdict's letter
+/* PastResults from a line such as "pa Fb/1 Fb@2", the oldest first. Each word is a verdict's letter
  * and a commit, or "_" for none. After those, "/X" is a signature, "@X" the driver's version, "+"
  * marks uncommitted changes, "~" an intermittent failure, and "^" a `--failed` of the run before.
  * "{...}" is the details, with ' for ". They last until the test ends. */
 #pragma once
 
-#include "reports/history/course.h"
+#include "reports/history/classify.h"
 
 #include <string.h>
 
@@ -14,10 +14,10 @@ static inline const char *marked(const char *word, char mark, const char *otherw
     return place ? g_intern_string((char[]){ place[1], '\0' }) : otherwise;
 }
 
-static inline Sightings sightings_from(const char *line)
+static inline PastResults past_results_from(const char *line)
 {
     static RunRecord runs[100];
-    static Sighting all[G_N_ELEMENTS(runs)];
+    static PastResult all[G_N_ELEMENTS(runs)];
     static Json *versions;
     versions = versions ? versions : json_array();
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
@@ -30,13 +30,13 @@ static inline Sightings sightings_from(const char *line)
                                marked(word, '+', NULL) != NULL };
         Json *own = json_pack("{ss}", "driver.version", marked(word, '@', "1"));
         json_array_append_new(versions, own);
-        all[count - 1 - i] = (Sighting){ &runs[i],
-                                         word[0],
-                                         marked(word, '~', NULL) != NULL,
-                                         count - 1 - i,
-                                         marked(word, '/', ""),
-                                         own,
-                                         g_intern_string(strchr(word, '{')) };
+        all[count - 1 - i] = (PastResult){ &runs[i],
+                                           word[0],
+                                           marked(word, '~', NULL) != NULL,
+                                           count - 1 - i,
+                                           marked(word, '/', ""),
+                                           own,
+                                           g_intern_string(strchr(word, '{')) };
     }
-    return (Sightings){ all, count };
+    return (PastResults){ all, count };
 }

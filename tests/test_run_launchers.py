@@ -131,9 +131,23 @@ def test_the_launchers_tuning_is_recorded_and_can_be_turned_off(project, both_mp
 
 SEES_HWLOC = r"""
 #include <mpi.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+static int count_delaying_connections(void)
+{
+    int count = 0;
+    for (int fd = 0; fd < 256; fd++) {
+        int nodelay = 1;
+        struct sockaddr peer;
+        if (getpeername(fd, &peer, &(socklen_t){ sizeof peer }) == 0)
+            getsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &nodelay, &(socklen_t){ sizeof nodelay });
+        count += !nodelay;
+    }
+    return count;
+}
 static int has_driver(void)
 {
     char line[4096];
@@ -149,22 +163,22 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     const char *after = getenv("HWLOC_COMPONENTS");
     printf("before %s, after %s\n", before ? before : "-", after ? after : "-");
-    printf("driver %d\n", has_driver());
+    printf("driver %d, delaying %d\n", has_driver(), count_delaying_connections());
     return MPI_Finalize();
 }
 """
 
 
-def test_only_mpi_is_spared_opencl_drivers_and_the_program_sees_no_setting(project, both_mpis):
+def test_mpi_is_tuned_and_the_program_sees_no_setting_of_hwloc(project, both_mpis):
     project.write("sees.c", SEES_HWLOC)
     run = project.run("""
-        axes: {mpi: [openmpi, mpich]}
+        axes: {mpi: [openmpi, mpich], transport: [shm]}
         builds: {app: {over: [mpi], command: "${mpi.compiler} ${suite.dir}/sees.c -o app"}}
         cases:
           tuned:
             build: app
             command: ${build.dir}/app
-            expect: {output: ["before -, after -", "driver 0"]}
+            expect: {output: ["before -, after -", "driver 0, delaying 0"]}
           own:
             build: app
             command: ${build.dir}/app

@@ -20,6 +20,8 @@
 #define OBSERVER_ENV_MPI_CHECKS "RANKGRID_OBSERVER_MPI_CHECKS"
 /* Where OMPI_MCA_osc has this variable's value, MPI_THREAD_MULTIPLE gets windows over UCX's TCP. */
 #define OBSERVER_ENV_UNTHREADED_OSC "RANKGRID_OBSERVER_UNTHREADED_OSC"
+/* A tuning: the connection to the launcher is to have TCP_NODELAY. */
+#define OBSERVER_ENV_PMIX_NODELAY "RANKGRID_MPI_PMIX_NODELAY"
 
 /* Notes are JSON Lines in the scratch folder, one file for each host: appending is atomic only
  * within a host. Every note has `note` (its kind), `rank`, `pid`, `host` and `time`. */

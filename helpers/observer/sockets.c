@@ -37,11 +37,25 @@ static int track(int fd, const void *caller, bool accepted)
     return fd;
 }
 
+/* At MPI_Finalize, PMIx sends the launcher two messages in a row. Nagle's algorithm would hold the
+ * second back for 40 ms. */
+static void tune_pmix(int fd, const void *caller)
+{
+    static const char *const pmix[] = { "libpmix.", "mca_pmix_", NULL };
+    if (!mpi.library || !getenv(OBSERVER_ENV_PMIX_NODELAY) ||
+        !has_any_prefix(file_name_of(library_of(caller)), pmix))
+        return;
+    int saved_errno = errno;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    errno = saved_errno;
+}
+
 int connect_socket(int fd, const struct sockaddr *address, socklen_t length) INTERPOSES(connect);
 int connect_socket(int fd, const struct sockaddr *address, socklen_t length)
 {
     static void *cache;
     track(fd, __builtin_return_address(0), false);
+    tune_pmix(fd, __builtin_return_address(0));
     __typeof__(connect_socket) *next = next_definition(&cache, "connect");
     return next(fd, address, length);
 }

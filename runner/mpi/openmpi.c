@@ -114,6 +114,7 @@ static void prepare(const StackSurvey *stack, const LaunchConditions *conditions
              survey_is_older_than(stack, "5.0a0") ? "OMPI_MCA_odls_base_sigkill_timeout=0"
                                                   : "PRTE_MCA_odls_base_sigkill_timeout=0",
              NULL);
+    strv_add(settings, OBSERVER_ENV_PMIX_NODELAY "=1", NULL);
 }
 
 static void between_hosts(const char *interface, GPtrArray *settings)

@@ -143,7 +143,7 @@ END_TEST
 static const StackSurvey openmpi_untuned = { "openmpi", "4.1.4", "", "", .untuned = true };
 static const StackSurvey intel_untuned = { "intelmpi", "2021.10", "", "", .untuned = true };
 
-#define NO_DELAY "_MCA_odls_base_sigkill_timeout=0"
+#define NO_DELAY "_MCA_odls_base_sigkill_timeout=0 RANKGRID_MPI_PMIX_NODELAY=1"
 
 static const struct {
     const StackSurvey *stack;

@@ -47,7 +47,10 @@ def queues(run, mode):
 @pytest.fixture(scope="module")
 def run(new_project):
     need((VENDORS / "pocl.icd").exists(), "PoCL")
-    return run_modes(new_project(), "[pocl]", HANGS)
+    # PoCL's build can fail when several processes fill one empty cache.
+    case = 'command: "${build.dir}/app ${mode}", env: {POCL_CACHE_DIR: "${cell.dir}/pocl"}'
+    project = new_project()
+    return run_modes(project, "[pocl]", HANGS, case=case if project.user else "")
 
 
 def test_a_wait_is_followed_through_queues_to_the_event_that_was_never_set(run):

@@ -107,6 +107,8 @@ class Generator:
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
             "OMPI_MCA_odls_base_sigkill_timeout": "0",
+            # MPICH's MPI_Init would load LLVM, whose handler swallows the actor's signal.
+            "HWLOC_COMPONENTS": "-opencl",
         }
 
     def chance(self, probability):

@@ -161,6 +161,9 @@ static bool run_size(Series *series, int bytes)
         return false;
     row.repetitions =
         (int)fmin(fmax(1e3 * settings->milliseconds / row.most, 1), settings->most_repetitions);
+    /* A root that runs ahead makes the library grow its queues, which is not to be timed. */
+    if (row.repetitions > 1 && flow_has_root(series->operation->flow))
+        run_trial(series, bytes, 0, true, row.repetitions);
     if (!share_times(series, run_trial(series, bytes, 0, true, row.repetitions), &row))
         return false;
     series->rows[series->row_count++] = row;

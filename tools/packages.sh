@@ -17,8 +17,9 @@ packages_for() {
     full)
         echo python3-mpi4py python3-pytest-mpi python3-torch oclgrind mesa-opencl-icd patchelf \
             gromacs lammps hpcc chromium chromium-driver python3-selenium slurmctld slurmd \
-            slurm-client slurmdbd mariadb-server-core munge nftables podman runc dropbear-bin openssh-client bindfs dpkg-dev \
-            libamdhip64-dev libhsa-runtime-dev clang default-jre-headless groovy
+            slurm-client slurmdbd mariadb-server-core munge nftables podman runc dropbear-bin \
+            openssh-client bindfs dpkg-dev libamdhip64-dev libhsa-runtime-dev clang \
+            default-jre-headless groovy rpm rpmlint debugedit
         ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv git ;;
     bench) echo python3 lammps gromacs cmake strace ;;

@@ -323,6 +323,7 @@ def test_resume_finds_the_running_job(cluster, project):
     assert run.output(run.cell("held")) == job + "\n"
 
 
+@pytest.mark.full
 def test_the_jobs_get_the_level_of_mpi_checks(cluster, project):
     suite = "cases: {t: {command: 'true'}}"
     run = project.collect(submit(project, suite, "--mpi-checks", "strict"))

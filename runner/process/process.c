@@ -260,7 +260,8 @@ Process *process_start(Supervisors *supervisors, const ProcessSpec *spec, Proces
         process = add_supervisor(supervisors, container, spec->err, error);
         if (!process)
             return NULL;
-        if (!connection_start(process->connection, spec)) {
+        /* One that has ended already is reported as if it had ended a moment later. */
+        if (!connection_start(process->connection, spec) && errno != EPIPE && errno != ECONNRESET) {
             files_fail(error, "talk to", supervisors->supervisor);
             return NULL;
         }

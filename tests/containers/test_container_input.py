@@ -66,6 +66,11 @@ FICKLE_ENGINE = """
     shift $(($# - 3))
     exec "$@"
     """
+FICKLE_SUITE = """
+    axes: {container: {c: {image: {name: ./root, engine: ./apptainer}}}}
+    builds: {b: {command: [cp, "${suite.dir}/fault", "${suite.dir}/apptainer.fault"]}}
+    cases: {t: {build: b, command: "true", timeout: 1s}}
+    """
 
 
 @pytest.mark.parametrize(
@@ -79,11 +84,18 @@ def test_an_engine_that_fails_after_probing_is_no_pass(project, fault, outcome, 
     project.write("root/file", "")
     project.write("apptainer", FICKLE_ENGINE, executable=True)
     project.write("fault", fault)
-    run = project.run("""
-        axes: {container: {c: {image: {name: ./root, engine: ./apptainer}}}}
-        builds: {b: {command: [cp, "${suite.dir}/fault", "${suite.dir}/apptainer.fault"]}}
-        cases: {t: {build: b, command: "true", timeout: 1s}}
-        """)
+    run = project.run(FICKLE_SUITE)
     project.write("apptainer.go", "")
     assert run.outcome() == outcome
     assert words in run.cell()["message"]
+
+
+def test_an_engine_that_fails_before_it_is_given_the_command_says_why(project):
+    """No socket holds such an environment, so rankgrid is still writing when the engine ends."""
+    project.write("root/file", "")
+    project.write("apptainer", FICKLE_ENGINE, executable=True)
+    project.write("fault", "echo FATAL: no room >&2; exit 255")
+    env = ", ".join(f"LONG{number}: {'x' * 100_000}" for number in range(6))
+    run = project.run(FICKLE_SUITE.replace("timeout: 1s", f"env: {{{env}}}"))
+    assert run.outcome() == ("error", "launch")
+    assert "FATAL: no room" in run.cell()["message"]

@@ -28,6 +28,7 @@ typedef struct {
     char *scratch; /* of the child, in memory that the guard shares */
     Child child;
     bool exiting; /* rankgrid is gone, or we were told to end */
+    bool signalled;
     bool stopping;
     bool sweeping;
     long deadline; /* for what is left to end by itself; 0 while there is none */
@@ -58,7 +59,7 @@ static bool await_request(Supervisor *supervisor, int timeout_ms)
         if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP)
             continue;
         wire_tell(SUPERVISOR_SOCKET_FD, EVENT_SIGNALLED, signal, "");
-        supervisor->exiting = true;
+        supervisor->exiting = supervisor->signalled = true;
     }
     supervisor->exiting |= has_lost_guard(supervisor);
     return watched[0].revents && !supervisor->exiting;
@@ -88,6 +89,18 @@ static void watch_child(Supervisor *supervisor)
     }
 }
 
+/* A scheduler signals a whole job at once. The command that leads to a host agent then ends by
+ * itself, and first passes on what that host's ranks printed last. */
+static void await_signalled_channel(Supervisor *supervisor)
+{
+    if (!supervisor->signalled || !supervisor->child.request.reads_out)
+        return;
+    long deadline = supervisor_now_ms() + STOP_GRACE_MS;
+    while (child_reap(SUPERVISOR_SOCKET_FD, &supervisor->child) && supervisor->child.pid &&
+           supervisor_now_ms() < deadline)
+        poll(NULL, 0, SWEEP_INTERVAL_MS);
+}
+
 static void report_removal(const char *name, uint64_t bytes, void *unused)
 {
     (void)unused;
@@ -103,6 +116,7 @@ static void supervise_one(Supervisor *supervisor)
     snprintf(supervisor->scratch, PATH_MAX, "%s", supervisor->child.scratch);
     if (child_start(SUPERVISOR_SOCKET_FD, &supervisor->child, CHILD_REPLACES_ENVIRONMENT))
         watch_child(supervisor);
+    await_signalled_channel(supervisor);
     /* Our own SIGKILL must not pass for the way in which the child ended. */
     if (has_lost_guard(supervisor))
         supervisor->child.pid = 0;

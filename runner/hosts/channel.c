@@ -1,11 +1,13 @@
 #include "runner/hosts/channel.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/strv.h"
 #include "runner/hosts/outbox.h"
 
 #include <errno.h>
 #include <glib-unix.h>
+#include <poll.h>
 #include <string.h>
 
 enum { BLOCK_BYTES = 64 * 1024 };
@@ -122,6 +124,16 @@ void channel_send(Channel *channel, Message message)
 void channel_finish(Channel *channel)
 {
     outbox_finish(channel->outbox);
+}
+
+bool channel_read_before(Channel *channel, double deadline)
+{
+    int milliseconds = (int)((deadline - clock_seconds()) * 1000);
+    if (!channel->reading || milliseconds <= 0)
+        return false;
+    if (poll(&(struct pollfd){ channel->in, POLLIN }, 1, milliseconds) > 0)
+        on_readable(channel->in, G_IO_IN, channel);
+    return true;
 }
 
 bool message_is(const Message *message, const char *kind)

@@ -28,6 +28,8 @@ void channel_free(Channel *channel);
 void channel_send(Channel *channel, Message message);
 /* Lets the other side see the end, once all that was sent is through. */
 void channel_finish(Channel *channel);
+/* Waits for input and handles it, without the main loop. False at its end, or at the deadline. */
+bool channel_read_before(Channel *channel, double deadline);
 
 bool message_is(const Message *message, const char *kind);
 int message_number(const Message *message, const char *key);

@@ -28,6 +28,7 @@ struct HostAgent {
     int topics_opened;
     guint beat_timer;
     int silent_beats, most_silent_beats;
+    unsigned beats_sent, beats_answered;
     bool stopping;
     gint64 shortest_trip, clock_lead;
 };
@@ -92,8 +93,9 @@ static void on_stderr(const char *bytes, size_t length, void *data)
         g_string_erase(stderr_tail, 0, (gssize)(stderr_tail->len - MOST_STDERR_BYTES));
 }
 
-static void send_beat(const HostAgent *agent)
+static void send_beat(HostAgent *agent)
 {
+    agent->beats_sent++;
     channel_send(agent->channel, (Message){ json_pack("{ss sI}", "is", "beat", "sent",
                                                       (json_int_t)g_get_real_time()) });
 }
@@ -144,6 +146,7 @@ static void on_message(const Message *message, void *data)
     if (!message)
         return;
     agent->silent_beats = 0;
+    agent->beats_answered += message_is(message, "beat");
     const AgentTopic *topic =
         g_hash_table_lookup(agent->topics, GINT_TO_POINTER(message_number(message, "topic")));
     if (topic)
@@ -206,6 +209,19 @@ bool host_agent_await_greeting(HostAgent *agent)
     while (!agent->host->fault && agent->shortest_trip == G_MAXINT64)
         loop_wait(LOOP_NO_LIMIT);
     return !agent->host->fault;
+}
+
+void host_agent_ping(HostAgent *agent)
+{
+    if (agent->channel)
+        send_beat(agent);
+}
+
+void host_agent_await_answers(HostAgent *agent, double deadline)
+{
+    while (agent->channel && agent->beats_answered < agent->beats_sent &&
+           channel_read_before(agent->channel, deadline))
+        continue;
 }
 
 void host_agent_stop(HostAgent *agent)

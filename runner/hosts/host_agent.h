@@ -19,6 +19,10 @@ HostAgent *host_agent_start(const Session *session, Host *host, char *const *arg
                             bool with_topology);
 /* Runs the main loop until it has greeted, or is lost. Returns whether it is usable. */
 bool host_agent_await_greeting(HostAgent *agent);
+/* The answer to a ping comes after all that it has sent so far. The wait handles its messages, and
+ * nothing else of the main loop. */
+void host_agent_ping(HostAgent *agent);
+void host_agent_await_answers(HostAgent *agent, double deadline);
 /* Lets it clean up and end. host_agent_free waits for that. */
 void host_agent_stop(HostAgent *agent);
 void host_agent_free(HostAgent *agent);

@@ -1,5 +1,6 @@
 #include "runner/hosts/hosts.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/strv.h"
 #include "base/text.h"
@@ -263,6 +264,22 @@ bool hosts_join(RunContext *context, GError **error)
     hosts->topology = common_topology(context->session, hosts->pool);
     inventory_take(context);
     return true;
+}
+
+/* Two round trips, since a host agent may answer the first before it reads its ranks' pipes. */
+void hosts_drain(const RunContext *context)
+{
+    enum { ROUND_TRIPS = 2, MOST_SECONDS = 2 };
+    double deadline = clock_seconds() + MOST_SECONDS;
+    for (int trip = 0; context->hosts && trip < ROUND_TRIPS; trip++) {
+        const GPtrArray *all = context->hosts->pool->hosts;
+        for (guint i = 0; i < all->len; i++)
+            if (((Host *)all->pdata[i])->agent)
+                host_agent_ping(((Host *)all->pdata[i])->agent);
+        for (guint i = 0; i < all->len; i++)
+            if (((Host *)all->pdata[i])->agent)
+                host_agent_await_answers(((Host *)all->pdata[i])->agent, deadline);
+    }
 }
 
 void hosts_leave(RunContext *context)

@@ -18,6 +18,8 @@ typedef struct Hosts {
 /* Starts a host agent on each host, checks what each must have, and sets `context->hosts`, unless
  * there are no hosts. A mistake in the suite is a MATRIX_ERROR_INVALID. */
 bool hosts_join(RunContext *context, GError **error);
+/* Takes in what the ranks have printed and is still on its way. It waits two seconds at most. */
+void hosts_drain(const RunContext *context);
 /* Waits until each host has cleaned up. Call it before the session is freed, even after a failure.
  * Takes NULL. */
 void hosts_leave(RunContext *context);

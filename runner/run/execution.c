@@ -259,7 +259,10 @@ static void run_cells(Loop *loop)
         ending_signal_of(loop)
             ? g_strdup_printf("the run was ended by %s", signal_name(ending_signal_of(loop), name))
             : g_strdup("the run could not go on");
-    for (const GPtrArray *running = dispatcher_running(loop->dispatcher); running->len > 0;) {
+    const GPtrArray *running = dispatcher_running(loop->dispatcher);
+    if (running->len > 0)
+        hosts_drain(execution->context);
+    while (running->len > 0) {
         second_runs_interrupt(loop->second_runs, running->pdata[0], why);
         attempt_interrupt(g_hash_table_lookup(attempts, running->pdata[0]), why);
         finish(running->pdata[0], loop);

@@ -1,6 +1,10 @@
 """Lists of hosts and the axes that spread ranks, as far as this one machine can show them."""
 
+import signal
+import time
+
 import pytest
+from harness import wait_until
 
 PLAIN = "cases: {one: {command: 'true'}}\n"
 
@@ -109,3 +113,31 @@ def test_a_hostfiles_user_and_port_reach_the_remote_shell(project):
     project.suite(f"hostfile: nodes\nremote: {{shell: {shell}}}\n{PLAIN}")
     assert project.command("run").returncode != 0
     assert (project.dir / "shell.got").read_text() == "-p2222 me@192.0.2.1\n"
+
+
+# A remote shell whose answers stay on their way while the file `slow` exists.
+SLOW_SHELL = """
+    #!/bin/sh
+    shift
+    sh -c "$*" | while IFS= read -r line; do
+        while [ -e "${0%/*}/slow" ]; do sleep 0.02; done
+        printf '%s\\n' "$line"
+    done
+    """
+
+
+def test_an_interrupted_cell_keeps_the_output_that_was_on_its_way(project):
+    shell = project.write("shell", SLOW_SHELL, executable=True)
+    project.suite(f"""
+        hosts: [192.0.2.1:1]
+        remote: {{shell: {shell}}}
+        cases:
+          held: {{command: [sh, -c, 'touch slow; echo last; touch said; sleep 60'], cwd: {project.dir}}}
+    """)
+    process = project.start("run")
+    wait_until((project.dir / "said").exists)
+    process.send_signal(signal.SIGINT)
+    time.sleep(0.2)
+    (project.dir / "slow").unlink()
+    run = project.collect(process)
+    assert (run.outcome(), run.output(run.cell())) == (("error", "interrupted"), "last\n")

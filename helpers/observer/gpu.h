@@ -66,6 +66,9 @@ Word gpu_forward(const GpuCall *call);
 void *gpu_hook(void *next, GpuHandler *handler);
 /* For cuGetProcAddress and hipGetProcAddress. */
 Word gpu_get_address(const GpuCall *call);
+/* Whether what dlsym finds for this name is to go through gpu_hook_lookup. */
+bool gpu_wants_lookup(const void *handle, const char *name);
+void *gpu_hook_lookup(const char *name, void *symbol, const void *caller);
 /* Whether gpu_hook has ever had no room. */
 bool gpu_lost_a_hook(void);
 /* The run time in which the program itself looked up a function, or NULL. */

@@ -1,6 +1,7 @@
 /* Hooks on the functions that a program looks up while it runs. CUDA's run time is static as a
  * rule. It takes cuGetProcAddress from the driver with dlsym, and all else through that. */
 #include "helpers/observer/gpu.h"
+#include "helpers/observer/symbol_names.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -67,21 +68,6 @@ bool gpu_lost_a_hook(void)
     return lost_a_hook;
 }
 
-/* What follows the prefix, or NULL. A sanitizer looks up strncmp before that can be called. */
-static const char *after(const char *text, const char *prefix)
-{
-    for (; *prefix; prefix++, text++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
-}
-
-static bool is_call_of(const char *name, const char *prefix)
-{
-    const char *rest = after(name, prefix);
-    return rest && *rest >= 'A' && *rest <= 'Z';
-}
-
 static GpuHandler *handler_of(const char *name)
 {
     const GpuApi *api = is_call_of(name, "cu") ? &cuda_api : &hip_api;
@@ -125,33 +111,14 @@ static void notice_run_time(const char *name, const void *symbol, const void *ca
     run_time_looked_up = library_of(run_time);
 }
 
-/* What dlsym would give if the observer exported no hook of that name. */
-static void *look_past_observer(void *handle, const char *name, const void *caller)
+bool gpu_wants_lookup(const void *handle, const char *name)
 {
-    void *symbol = next_dlsym()(handle, name);
-    if (symbol && library_of(symbol) != library_of(&observer))
-        return symbol;
-    if (symbol && (symbol = next_dlsym()(RTLD_NEXT, name)))
-        return symbol;
-    /* RTLD_DEFAULT also takes in what was opened together with the caller. */
-    const char *library = handle == RTLD_DEFAULT ? library_of(caller) : "";
-    void *own = *library ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (own) {
-        symbol = next_dlsym()(own, name);
-        dlclose(own);
-    }
-    /* This fails, and leaves the message for dlerror. */
-    if (!symbol && handle == RTLD_DEFAULT)
-        next_dlsym()(RTLD_NEXT, name);
-    return symbol;
+    bool is_gpus = is_call_of(name, "cu") || is_call_of(name, "cuda") || is_call_of(name, "hip");
+    return handler_of(name) || (is_gpus && handle != RTLD_DEFAULT);
 }
 
-static void *look_up_gpu_call(void *handle, const char *name)
+void *gpu_hook_lookup(const char *name, void *symbol, const void *caller)
 {
-    const void *caller = __builtin_return_address(0);
-    void *symbol = look_past_observer(handle, name, caller);
-    if (!symbol)
-        return NULL;
     int saved_errno = errno;
     if (!is_call_of(name, "cuda"))
         (is_call_of(name, "cu") ? &cuda_api : &hip_api)->reached = true;
@@ -161,58 +128,3 @@ static void *look_up_gpu_call(void *handle, const char *name)
     errno = saved_errno;
     return symbol;
 }
-
-DlsymFunction *choose_dlsym(void *handle, const char *name) __attribute__((used));
-DlsymFunction *choose_dlsym(void *handle, const char *name)
-{
-    if (!name || handle == RTLD_NEXT)
-        return next_dlsym();
-    /* OpenCL's wrappers do not see a queue that is made through such a pointer. */
-    if (handle != RTLD_DEFAULT && after(name, "clCreateCommandQueue") && observer.has_devices)
-        note_event("opencl-unwatched");
-    bool is_gpus = is_call_of(name, "cu") || is_call_of(name, "cuda") || is_call_of(name, "hip");
-    bool is_wanted = handler_of(name) || (is_gpus && handle != RTLD_DEFAULT);
-    return is_wanted ? look_up_gpu_call : next_dlsym();
-}
-
-/* RTLD_NEXT and RTLD_DEFAULT depend on who calls, which dlsym reads from its return address. So it
- * has to be reached by a jump, and C cannot promise one. */
-/* clang-format off */
-__asm__(".pushsection .text\n"
-        ".globl dlsym\n"
-        ".type dlsym, %function\n"
-        ".p2align 4\n"
-        "dlsym:\n"
-        ".cfi_startproc\n"
-#if defined(__x86_64__)
-        "endbr64\n"
-        "sub $24, %rsp\n"
-        ".cfi_adjust_cfa_offset 24\n"
-        "mov %rdi, (%rsp)\n"
-        "mov %rsi, 8(%rsp)\n"
-        "call choose_dlsym\n"
-        "mov (%rsp), %rdi\n"
-        "mov 8(%rsp), %rsi\n"
-        "add $24, %rsp\n"
-        ".cfi_adjust_cfa_offset -24\n"
-        "jmp *%rax\n"
-#else
-        "hint 34\n" /* bti c */
-        "stp x29, x30, [sp, -32]!\n"
-        ".cfi_adjust_cfa_offset 32\n"
-        ".cfi_offset 29, -32\n"
-        ".cfi_offset 30, -24\n"
-        "stp x0, x1, [sp, 16]\n"
-        "bl choose_dlsym\n"
-        "mov x16, x0\n"
-        "ldp x0, x1, [sp, 16]\n"
-        "ldp x29, x30, [sp], 32\n"
-        ".cfi_adjust_cfa_offset -32\n"
-        ".cfi_restore 29\n"
-        ".cfi_restore 30\n"
-        "br x16\n"
-#endif
-        ".cfi_endproc\n"
-        ".size dlsym, .-dlsym\n"
-        ".popsection\n");
-/* clang-format on */

@@ -102,6 +102,26 @@ def test_library_reached_through_dlsym(tmp_path: Path) -> None:
     assert cell["proofs"] == {"world": "unchecked", "library": "refuted"}
 
 
+def test_dlsym_finds_a_wrapper_only_if_a_library_has_that_function(tmp_path: Path) -> None:
+    """Open MPI 4 has no sessions."""
+    code = """if True:
+        import ctypes
+        def show():
+            names = ["MPI_Init", "PMPI_Send", "MPI_Session_init", "clFinish"]
+            print(*[name for name in names if hasattr(ctypes.CDLL(None), name)], "found")
+        show()
+        mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
+        show()
+        ctypes.CDLL(None).MPI_Init(0, 0)
+        ctypes.CDLL(None).MPI_Finalize()
+        """
+    alone = subprocess.check_output([sys.executable, "-c", code.split("ctypes.CDLL(None).M")[0]])
+    cell = observe_mpi(tmp_path, OPEN_MPI, [sys.executable, "-c", code])
+    assert cell.output() == alone.decode()
+    assert cell.output().startswith("found\nMPI_Init PMPI_Send")
+    assert cell["proofs"]["world"] == "proven"
+
+
 @FULL
 def test_mpi4py(tmp_path: Path) -> None:
     need(subprocess.run([sys.executable, "-c", "import mpi4py"]).returncode == 0, "mpi4py")

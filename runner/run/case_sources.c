@@ -21,6 +21,7 @@ CaseSources *case_sources_new(const RunContext *context, const char *out_dir)
     *sources = (CaseSources){ source_finder_new(context->session, context->suite->dir, out_dir),
                               g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
                               g_hash_table_new(NULL, NULL) };
+    source_finder_await_tick(sources->finder);
     return sources;
 }
 

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import time
 
 import pytest
 from stacks import need_programs
@@ -84,8 +83,6 @@ def test_a_discovering_build_keeps_its_log(project, kind, status):
     project.write(
         "make.sh", f'echo >>"$1/made"; cp "$1"/CTest* .; echo making $((6*7)); exit {status}'
     )
-    # A source from the clock's present tick may still be changing, so its build is not kept.
-    time.sleep(0.02)
     run = project.run(f"""
         builds: {{app: {{{kind} command: "sh ${{suite.dir}}/make.sh ${{suite.dir}}"}}}}
         cases: {{tests: {{build: app, discover: {{ctest: "${{build.dir}}"}}}}}}

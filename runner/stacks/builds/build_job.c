@@ -328,6 +328,7 @@ static void run_step(BuildJob *job)
         fail(job, error);
         return;
     }
+    source_finder_await_tick(work->finder);
     /* The supervisor holds the lock too, so that it lasts while a compiler is still writing. */
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_append_vals(held, &work->lock, work->lock >= 0);

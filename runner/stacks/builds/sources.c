@@ -68,7 +68,7 @@ SourceFinder *source_finder_new(const Session *session, const char *suite_dir, c
     g_autofree char *links = safe_path_links(session);
     strv_add(finder->own_folders, "/dev", "/proc", "/sys", session->scratch, builds, out_dir, links,
              NULL);
-    clock_gettime(CLOCK_REALTIME_COARSE, &finder->since);
+    clock_gettime(CLOCK_REALTIME, &finder->since);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (kinds[i].names)
             finder->names[i] = g_regex_new(kinds[i].names, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -82,6 +82,22 @@ void source_finder_free(SourceFinder *finder)
     g_ptr_array_unref(finder->own_folders);
     g_hash_table_unref(finder->digests);
     g_free(finder);
+}
+
+static bool is_before(const struct timespec *a, const struct timespec *b)
+{
+    return a->tv_sec != b->tv_sec ? a->tv_sec < b->tv_sec : a->tv_nsec < b->tv_nsec;
+}
+
+/* The count bounds the wait where the clock was set back. */
+void source_finder_await_tick(const SourceFinder *finder)
+{
+    enum { PAUSE_MICROSECONDS = 500, MOST_PAUSES = 40 };
+    struct timespec tick;
+    for (int i = 0; i < MOST_PAUSES && clock_gettime(CLOCK_REALTIME_COARSE, &tick) == 0 &&
+                    is_before(&tick, &finder->since);
+         i++)
+        g_usleep(PAUSE_MICROSECONDS);
 }
 
 /* Digests */
@@ -103,9 +119,7 @@ static bool is_own(const SourceFinder *finder, const char *path)
 
 static bool was_written(const SourceFinder *finder, const struct stat *status)
 {
-    const struct timespec *time = &status->st_ctim, *since = &finder->since;
-    return time->tv_sec != since->tv_sec ? time->tv_sec > since->tv_sec
-                                         : time->tv_nsec >= since->tv_nsec;
+    return !is_before(&status->st_ctim, &finder->since);
 }
 
 static void add_file(GChecksum *sum, const SourceFinder *finder, Kind kind, const char *path,

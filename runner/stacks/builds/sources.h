@@ -16,6 +16,9 @@ typedef struct SourceFinder SourceFinder;
  * each file once, and leaves out rankgrid's own folders and `out_dir`. */
 SourceFinder *source_finder_new(const Session *session, const char *suite_dir, const char *out_dir);
 void source_finder_free(SourceFinder *finder);
+/* Call it before a command starts. Files are stamped by a clock that lags by some milliseconds, so
+ * what the command wrote at once would seem older than the finder. */
+void source_finder_await_tick(const SourceFinder *finder);
 
 /* Call it before a build starts. `texts` are its words and variables. */
 void sources_look_ahead(SourceFinder *finder, const GPtrArray *texts);

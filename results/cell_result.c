@@ -79,6 +79,17 @@ bool cell_result_blames(const CellResult *result, int rank)
     return ranks_have(&result->culprits, rank);
 }
 
+bool cell_result_is_slowdown(const CellResult *result)
+{
+    return result->baseline && result->baseline->own_verdict;
+}
+
+bool cell_result_is_intermittent(const CellResult *result)
+{
+    const FailureRate *rate = result->failure_rate;
+    return rate && rate->failed > 0 && rate->failed < rate->runs;
+}
+
 RankResult *ranks_find(const RankResults *ranks, int rank)
 {
     /* They ascend, so a rank is at its own index or before it. */

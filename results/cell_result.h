@@ -511,6 +511,10 @@ RankResult *ranks_find(const RankResults *ranks, int rank);
 
 /* Whether the rank is among the culprits. */
 bool cell_result_blames(const CellResult *result, int rank);
+/* Whether it passed, and is red only for being slower than its baseline. */
+bool cell_result_is_slowdown(const CellResult *result);
+/* Whether some of its repeats failed, and some did not. */
+bool cell_result_is_intermittent(const CellResult *result);
 
 /* NULL for KILLED_BY_NOBODY. */
 const char *killed_by_name(KilledBy killer);

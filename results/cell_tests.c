@@ -89,8 +89,7 @@ static void add_other_attempt(CellTests *tests, const CellResult *cell, const Ce
         bool passed =
             test->deciding && (test->verdict == VERDICT_PASS || test->verdict == VERDICT_FLAKY);
         bool stands = (cell->verdict == VERDICT_FAIL || cell->verdict == VERDICT_ERROR) &&
-                      !(cell->baseline && cell->baseline->own_verdict) &&
-                      (cell->failure_rate || !passed);
+                      !cell_result_is_slowdown(cell) && (cell->failure_rate || !passed);
         weigh(test, result, stands ? verdict : VERDICT_FLAKY);
     }
 }

@@ -7,7 +7,7 @@
 bool timings_are_valid(const CellResult *result)
 {
     return result->verdict == VERDICT_PASS || result->verdict == VERDICT_FLAKY ||
-           (result->baseline && result->baseline->own_verdict);
+           cell_result_is_slowdown(result);
 }
 
 Json *timings_conditions(const CellResult *result)

@@ -20,7 +20,7 @@ void rates_append(const Results *results, GString *text)
         if (!rate)
             continue;
         count++;
-        intermittent |= rate->failed > 0 && rate->failed < rate->runs;
+        intermittent |= cell_result_is_intermittent(result);
         g_autofree char *id = text_one_line(entry->id);
         g_string_append_printf(rows, "  %3d of %-3d %3.0f%% to %3.0f%%  %s\n", rate->failed,
                                rate->runs, floor(rate->low * 100), ceil(rate->high * 100), id);

@@ -175,8 +175,7 @@ static Json *describe_group(const Group *group, const GPtrArray *passes)
     g_autoptr(Json) evidence = explain_host_evidence(failures, passes);
     g_autofree char *when = condition_text(group->condition);
     /* A known failure is matched before the timings are, so it cannot cover a slowdown. */
-    bool is_slowdown = first->baseline && first->baseline->own_verdict;
-    bool is_of_use = !is_slowdown && !evidence && !group->unreproducible &&
+    bool is_of_use = !cell_result_is_slowdown(first) && !evidence && !group->unreproducible &&
                      group->condition->false_positives == 0;
     g_autofree char *suggestion =
         is_of_use ? suggestion_for_failure(group->condition, first, group->intermittent) : NULL;

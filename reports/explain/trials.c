@@ -67,7 +67,7 @@ static Outcomes outcomes_of(const Results *results, const Entry *entry)
         return outcomes;
     g_autoptr(CellResult) result = results_cell(results, entry);
     /* A slowdown is judged on all the repeats together, each of which passed. */
-    if (result->baseline && result->baseline->own_verdict)
+    if (cell_result_is_slowdown(result))
         return outcomes;
     const FailureRate *rate = result->failure_rate;
     guint runs = MAX(1, as_count(rate ? rate->runs : result->attempts));
@@ -88,7 +88,7 @@ static bool was_only_slower(const Trial *trial)
     g_autoptr(CellResult) result = trial && trial->signature && trial->entry
                                        ? results_cell(trial->results, trial->entry)
                                        : NULL;
-    return result && result->baseline && result->baseline->own_verdict;
+    return result && cell_result_is_slowdown(result);
 }
 
 void trials_add_results(Trials *trials, const Results *results, bool follow_up)

@@ -139,7 +139,7 @@ static bool came_before(const Json *reference, const char *key, const Judged *ju
 
 static bool failed_against_other_baseline(const CellResult *result)
 {
-    return result->baseline && result->baseline->own_verdict && !result->baseline->from_history;
+    return cell_result_is_slowdown(result) && !result->baseline->from_history;
 }
 
 /* Or else leaves the cell to judge_by_nights, and returns the number of its timings. */
@@ -247,7 +247,7 @@ static bool hold_against_reference(const Judgement *judgement, const Judged *jud
     BaselineResult *baseline = result->baseline;
     if (!judged->reference) {
         bool accepted =
-            baseline && baseline->from_history && baseline->own_verdict &&
+            cell_result_is_slowdown(result) && baseline->from_history &&
             references_accepted_at(judged->agent->references, result->id) >= judged->record->run.at;
         if (accepted)
             baseline_drop(result);
@@ -259,7 +259,7 @@ static bool hold_against_reference(const Judgement *judgement, const Judged *jud
     /* The rows of a --baseline that the user named give way only to a slowdown. */
     if (held) {
         baseline_hold(held, judged->reference, judged->rows, accept);
-        if (!held->baseline->own_verdict)
+        if (!cell_result_is_slowdown(held))
             return false;
     }
     baseline_hold(result, judged->reference, judged->rows, accept);

@@ -212,7 +212,7 @@ static void add_tests(Json *details, const CellResult *result)
 
 static char letter_of(const CellResult *result)
 {
-    if (result->baseline && result->baseline->own_verdict)
+    if (cell_result_is_slowdown(result))
         return PAST_LETTER_SLOWER;
     return past_letter(result->cause == CAUSE_INTERRUPTED ? VERDICT_NOT_RUN : result->verdict);
 }
@@ -255,13 +255,12 @@ PastResult record_add(Record *record, const CellResult *result, Json *details)
     g_autofree char *detailed = json_object_size(details) > 0 ? json_to_line(details) : NULL;
     g_autofree char *id = record_id(result->id);
     g_autofree char *signature = record_id(text_or_empty(result->signature));
-    const FailureRate *rate = result->failure_rate;
     guint versions = place_of_versions(record, result);
     PastResult seen = {
         .run = &record->run,
         .letter = letter_of(result),
-        .intermittent = result->verdict == VERDICT_FAIL && !timings_are_valid(result) && rate &&
-                        rate->failed > 0 && rate->failed < rate->runs,
+        .intermittent = result->verdict == VERDICT_FAIL && !timings_are_valid(result) &&
+                        cell_result_is_intermittent(result),
         .signature = g_string_chunk_insert_const(record->texts, signature),
         .versions = json_array_get(json_object_get(record->head, "versions"), versions),
         .details = detailed ? g_string_chunk_insert_const(record->texts, detailed) : NULL,

@@ -81,7 +81,8 @@ void probing_start(Probing *probing, int slot, SubprocessSpec spec)
     g_clear_pointer(&probing->subprocesses[slot], subprocess_free);
     const Session *session = probing->context->session;
     ProbeRecord *record = arena_new0(probing->arena, ProbeRecord);
-    *record = (ProbeRecord){ session->finished_probes, probe_key(probing, &spec) };
+    if (session->finished_probes)
+        *record = (ProbeRecord){ session->finished_probes, probe_key(probing, &spec) };
     const Subprocess *earlier =
         record->finished ? g_hash_table_lookup(record->finished, record->key) : NULL;
     probing->subprocesses[slot] =

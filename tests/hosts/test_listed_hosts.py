@@ -132,7 +132,9 @@ def test_an_interrupted_cell_keeps_the_output_that_was_on_its_way(project):
         hosts: [192.0.2.1:1]
         remote: {{shell: {shell}}}
         cases:
-          held: {{command: [sh, -c, 'touch slow; echo last; touch said; sleep 60'], cwd: {project.dir}}}
+          held:
+            command: [sh, -c, 'touch slow; echo last; touch said; sleep 60']
+            cwd: {project.dir}
     """)
     process = project.start("run")
     wait_until((project.dir / "said").exists)

@@ -117,9 +117,7 @@ bool recorded_load(Recorded *recorded, const char *dir, const char *id, GError *
         return results && fail_id(results, id, error);
 
     CellResult *result = results_cell(results, entry);
-    const FailureRate *rate = result->failure_rate;
-    bool is_flaky =
-        result->verdict == VERDICT_FLAKY || (rate && rate->failed > 0 && rate->failed < rate->runs);
+    bool is_flaky = result->verdict == VERDICT_FLAKY || cell_result_is_intermittent(result);
     *recorded = (Recorded){ json_deep_copy(entry->run->header), failing_attempt(result), is_flaky };
     size_t index;
     Json *shard;

@@ -73,7 +73,6 @@ def test_aborts_crashes_and_skips_of_ranks(project, mpi):
             "other-code": (deeds("", "a256", expect={"abort": 0}), aborted + "256"),
             "any-status": (deeds("", "a3", expect={"exit": "any"}), aborted + "3"),
             "named-skip": (deeds("", "a77", expect={"skip_exit": 77}), "skip"),
-            "unobserved": (deeds("", "a0", observe="off"), aborted + "0"),
             "piped-abort": (piped("", "a5"), aborted + "5"),
             "piped-asked": (piped("", "a5", expect={"abort": 5}), "pass"),
             "piped-crash": (piped("", "n"), crashed),
@@ -86,6 +85,19 @@ def test_aborts_crashes_and_skips_of_ranks(project, mpi):
             "skip-for-all": (deeds("pabsent/f/x1", "f/x1", expect=absent), "skip"),
         },
         mpi,
+    )
+
+
+@pytest.mark.full
+def test_an_unobserved_abort_is_told_from_what_mpi_prints(project, mpi):
+    """On a busy machine Open MPI 4 may garble its own report, and then says so."""
+    run = check(project, {"unobserved": (deeds("", "a0", observe="off"), "")}, mpi)
+    cell = run.cell()
+    is_garbled = "show_help.c" in run.output(cell, "launcher", "stderr")
+    assert (cell["verdict"], cell["message"]) == (
+        ("error", "the launcher exited with status 0 before any rank had ended")
+        if is_garbled
+        else ("fail", "rank 1 called MPI_Abort with code 0")
     )
 
 

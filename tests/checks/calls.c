@@ -50,11 +50,20 @@ static int wrong_tag(void)
     return cycle();
 }
 
+/* The stray message is named only once its receiver is stuck too, so that one gets stuck first. */
 static int wrong_peer(void)
 {
-    if (rank == 1)
+    MPI_Comm pair;
+    MPI_Comm_split(WORLD, rank / 2, rank, &pair);
+    if (rank == 2)
+        return MPI_Sendrecv(&buffer[0], 1, MPI_INT, 0, 1, &buffer[1], 1, MPI_INT, 0, 1, WORLD,
+                            IGNORE);
+    if (rank == 1) {
         send_to(2, 7);
-    return cycle();
+        return MPI_Barrier(pair);
+    }
+    receive_from(2, 1);
+    return receive_from(1, 7);
 }
 
 static int one_for_two(void)

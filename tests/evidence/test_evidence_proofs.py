@@ -1,6 +1,7 @@
 """Cells that ran as labelled, and ones that silently did not."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -129,6 +130,23 @@ def test_mpi4py(tmp_path: Path) -> None:
     cell = observe_mpi(tmp_path, OPEN_MPI, command, claims={"transport": "tcp"}, env=BTL_TCP)
     assert cell.status() == 0
     assert set(cell["proofs"].values()) == {"proven"}
+
+
+def test_bytes_that_await_their_acknowledgement_count_as_sent(tmp_path: Path) -> None:
+    """A job that ends on a large message would otherwise refute `tcp`."""
+    code = """if True:
+        import ctypes, socket
+        ctypes.CDLL("libmpich.so.12", ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(None).MPI_Init(0, 0)
+        never_reads = socket.create_server(("127.0.0.1", 0))
+        sender = socket.create_connection(never_reads.getsockname())
+        print(sender.send(bytes(1 << 25), socket.MSG_DONTWAIT))
+        ctypes.CDLL(None).MPI_Finalize()
+        """
+    cell = observe_mpi(tmp_path, MPICH, [sys.executable, "-c", code])
+    (notes,) = (cell.folder / "scratch").glob("rankgrid-notes.*")
+    counted = re.findall(r'"tcp_sent_bytes": ?(\d+)', notes.read_text())
+    assert sum(map(int, counted)) >= int(cell.output(0)) + int(cell.output(1))
 
 
 def test_binding(tmp_path: Path) -> None:

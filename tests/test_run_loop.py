@@ -353,6 +353,20 @@ def test_the_console_ends_with_the_users_frames_and_the_next_command(project):
     assert "*place" not in project.run(None).stdout
 
 
+def test_a_silent_hang_names_no_log(project, both_mpis):
+    """Its only log is the launcher's complaint of being stopped."""
+    launcher = project.write(
+        "launcher",
+        '#!/bin/sh\necho "waiting for the ranks" >&2; exec mpiexec.mpich "$@"',
+        executable=True,
+    )
+    run = project.run(f"""
+        axes: {{mpi: {{mpich: {{launcher: {launcher}}}}}, ranks: [1]}}
+        cases: {{t: {{command: sleep 60, timeout: 500ms, observe: off}}}}
+    """)
+    assert "timed out" in run.stdout and "log: " not in run.stdout
+
+
 def test_a_failed_fortran_check_shows_its_line_and_no_raw_backtrace(project):
     need_programs("gfortran")
     project.write("a.f90", "program p\ninteger :: a(3), i = 4\na(i) = 1\nend\n")

@@ -144,7 +144,9 @@ static void append_cause(const Results *results, const CellResult *result, guint
         g_string_append_printf(body, "and %zu more notes\n", result->notes.len - MOST_NOTES);
     if (result->mpi_checks)
         g_string_append_printf(body, "mpi_checks: %s\n", result->mpi_checks);
-    if (result->logs.len > 0)
+    /* A launcher's log that is not quoted has only its complaint of our kill. */
+    if (result->logs.len > 0 &&
+        (result->excerpt || g_strcmp0(result->logs.items[0].source, "launcher") != 0))
         g_string_append_printf(body, "log: %s/%s\n", results->dir, result->logs.items[0].path);
 }
 

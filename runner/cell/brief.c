@@ -76,8 +76,13 @@ static char *describe_rank(const Brief *brief, const RankResult *rank, const Fin
         append_frames(brief, text, &finding->backtrace);
     } else if (rank->backtrace.len > 0) {
         g_autofree char *call = backtrace_api_call(&rank->backtrace, NULL);
-        g_string_append_printf(text, "%s%s:\n", call ? ", in " : "", text_or_empty(call));
-        append_frames(brief, text, &rank->backtrace);
+        /* How MPI waits says nothing, as when Python calls MPI_Finalize on its way out. */
+        bool only_waits =
+            call && brief->result->hang && !frame_is_users(backtrace_blame(&rank->backtrace));
+        g_string_append_printf(text, "%s%s%s\n", call ? ", in " : "", text_or_empty(call),
+                               only_waits ? "" : ":");
+        if (!only_waits)
+            append_frames(brief, text, &rank->backtrace);
     } else if (rank->missing.len > 0) {
         append_line(text, ": no ", rank->missing.items[0]);
     }

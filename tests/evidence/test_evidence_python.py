@@ -207,6 +207,13 @@ def test_a_failure_that_is_expected_ends_nothing_early(project, mpi4py):
 
 
 @pytest.mark.full
+def test_a_rank_that_finalises_on_its_way_out_shows_no_frame_of_libc(project, mpi4py):
+    code = "from mpi4py.MPI import COMM_WORLD as world; world.rank or world.recv(source=1)"
+    run = run_cases(project, {"t": [PYTHON, "-c", code]}, TWO_RANKS)
+    assert "      rank 1, in MPI_Finalize\n      rank 0, in MPI_" in run.stdout
+
+
+@pytest.mark.full
 def test_torchruns_workers_are_ranks(project):
     need_programs("torchrun")
     app = project.write(

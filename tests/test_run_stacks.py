@@ -26,7 +26,7 @@ def assert_all_proven(run, proof):
     for cell in run.cells:
         # On a busy machine, Debian's MPICH hangs in 2 of 100 calls of MPI_Finalize over TCP.
         is_mpichs = (cell.get("known") or {}).get("name") == "mpich-tcp-finalize"
-        assert cell["verdict"] == "pass" or is_mpichs, cell
+        assert cell["verdict"] == "pass" or is_mpichs, cell["message"]
         assert cell["proofs"][proof] == "proven", cell
 
 
@@ -101,9 +101,11 @@ cases:
 
 
 def test_open_mpi_spawns_over_a_forced_transport(features):
+    """The ranks' IPv6 ports get the numbers of the spawned ones' IPv4 ports, as can happen."""
     run = features.run(
         "axes: {mpi: [openmpi], transport: [shm, tcp], ranks: [2]}\n"
-        'cases: {t: {build: app, timeout: 60s, command: "${build.dir}/app spawn"}}' + FEATURES
+        'cases: {t: {build: app, timeout: 60s, command: "${build.dir}/app spawn"}}' + FEATURES,
+        env={"OMPI_MCA_btl_tcp_port_min_v4": "23450", "OMPI_MCA_btl_tcp_port_min_v6": "23452"},
     )
     assert_all_proven(run, "transport")
 

@@ -104,3 +104,6 @@ static inline bool is_mpi_library(const char *path)
                                          NULL };
     return has_any_prefix(file_name_of(path), names);
 }
+
+/* Two processes may have one port number, in IPv4 and in IPv6. So notes add this to IPv6's. */
+enum { OBSERVER_FIRST_IPV6_PORT = 1 << 16 };

@@ -76,14 +76,32 @@ typedef struct {
     bool rdma;
 } Survey;
 
-/* The port is at the same place in IPv4 and IPv6 addresses. */
+/* As protocol.h numbers them. The port is at the same place in IPv4 and IPv6 addresses. */
 static int port_of(int fd, bool peer)
 {
     struct sockaddr_in6 address = { 0 };
     socklen_t length = sizeof address;
     int status = peer ? getpeername(fd, (struct sockaddr *)&address, &length)
                       : getsockname(fd, (struct sockaddr *)&address, &length);
-    return status == 0 ? ntohs(address.sin6_port) : 0;
+    bool is_ipv6 = address.sin6_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&address.sin6_addr);
+    return status == 0 ? ntohs(address.sin6_port) + (is_ipv6 ? OBSERVER_FIRST_IPV6_PORT : 0) : 0;
+}
+
+static void list_port(Text *list, int port)
+{
+    text_add_number(list, port);
+    text_add(list, " ");
+}
+
+/* An IPv6 socket takes IPv4 connections too, unless it is told otherwise. */
+static void list_listening_ports(Text *list, int fd)
+{
+    int port = port_of(fd, false), only_ipv6 = 0;
+    socklen_t length = sizeof only_ipv6;
+    list_port(list, port);
+    if (port >= OBSERVER_FIRST_IPV6_PORT &&
+        getsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &only_ipv6, &length) == 0 && !only_ipv6)
+        list_port(list, port - OBSERVER_FIRST_IPV6_PORT);
 }
 
 static bool is_listening(int fd)
@@ -112,8 +130,7 @@ static void survey_socket(Survey *survey, int fd)
     survey->sent_bytes += sent;
     int64_t bytes = sent + (int64_t)info.tcpi_bytes_received;
     if (is_listening(fd) && survey->listening.length < MAX_LISTED_BYTES) {
-        text_add_number(&survey->listening, port_of(fd, false));
-        text_add(&survey->listening, " ");
+        list_listening_ports(&survey->listening, fd);
     } else if (was_opened_by_mpi(fd) && connections[fd].accepted) {
         if (bytes > survey->accepted_bytes)
             survey->accepted_bytes = bytes;

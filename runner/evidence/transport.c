@@ -7,7 +7,7 @@
 enum {
     SETUP_BYTES = 16 << 10,    /* more than setting up a connection takes */
     TELLING_BYTES = 256 << 10, /* a payload well above the launcher's chatter */
-    PORT_COUNT = 1 << 16,
+    PORT_COUNT = 2 * OBSERVER_FIRST_IPV6_PORT,
 };
 
 /* All the ranks' notes together. */

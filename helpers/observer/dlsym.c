@@ -35,7 +35,8 @@ static void *look_up_gpu_call(void *handle, const char *name)
 
 static bool finds_wrapper(void *handle, const char *name)
 {
-    bool may_be_wrapped = after(name, "MPI_") || after(name, "PMPI_") || is_call_of(name, "cl");
+    bool may_be_wrapped = after(name, "MPI_") || after(name, "PMPI_") || after(name, "ompi_") ||
+                          after(name, "ucp_") || after(name, "ucm_") || is_call_of(name, "cl");
     void *symbol = may_be_wrapped ? next_dlsym()(handle, name) : NULL;
     return symbol && library_of(symbol) == library_of(&observer);
 }

@@ -108,7 +108,7 @@ def test_dlsym_finds_a_wrapper_only_if_a_library_has_that_function(tmp_path: Pat
     code = """if True:
         import ctypes
         def show():
-            names = ["MPI_Init", "PMPI_Send", "MPI_Session_init", "clFinish"]
+            names = ["MPI_Init", "PMPI_Send", "MPI_Session_init", "ucp_ep_create", "clFinish"]
             print(*[name for name in names if hasattr(ctypes.CDLL(None), name)], "found")
         show()
         mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)

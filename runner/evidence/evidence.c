@@ -27,6 +27,7 @@ struct Evidence {
     gint64 began;    /* Unix seconds */
     Output *outputs; /* one for each process, then the launcher's */
     Sampling sampling;
+    bool is_stuck; /* a deadlock was proven, which holds even if no rank could be sampled */
     Json *remote_notes;
     Notes notes;
     Notes process_notes; /* kept apart, since a rank is not known by its shells */
@@ -185,6 +186,7 @@ char **evidence_sample_command(Evidence *evidence, const ProcessStatus *processe
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     evidence->sampling.began = g_get_real_time();
+    evidence->is_stuck = is_stuck;
     for (int i = 0; i < evidence->setup.processes; i++) {
         evidence->sampling.statuses[i] = processes[i];
         if (processes[i].pid > 0 && !processes[i].ended && !processes[i].remote)
@@ -405,7 +407,7 @@ EvidenceReport *evidence_report(Evidence *evidence)
 {
     g_clear_pointer(&evidence->collector, core_collector_finish);
     const Claims *claims = &evidence->setup.claims;
-    bool sampled = evidence->sampling.activities.len > 0;
+    bool sampled = evidence->sampling.activities.len > 0 || evidence->is_stuck;
     const RankEvidence *first;
     EvidenceReport *report = g_new0(EvidenceReport, 1);
     FOR_EACH (rank, evidence->ranks)

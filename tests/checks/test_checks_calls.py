@@ -2,12 +2,13 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 from conftest import CACHE
 from harness import Project
-from stacks import conda_stack, need, need_programs
+from stacks import BUILD_DIR, SOURCE_DIR, conda_stack, need, need_programs
 
 HERE = Path(__file__).parent
 CONDA = ["openmpi-4.0.2", "openmpi-5", "mpich-3.3", "mpich-5.0.2"]
@@ -224,6 +225,25 @@ def test_strict_checks_say_where_they_did_not_reach(run):
 
 def test_without_checks_a_deadlock_takes_its_time(run):
     assert run.cell("off-deadlock")["message"].startswith("timed out after 2.00 s")
+
+
+@pytest.mark.full
+def test_a_proof_holds_if_the_job_ends_before_it_is_sampled(tmp_path, both_mpis):
+    """As when the launcher kills it. Here the ranks end once a stalled unwinder has started."""
+    subprocess.run(["sh", SOURCE_DIR / "packaging/stage.sh", BUILD_DIR, tmp_path / "x"], check=True)
+    project = Project(tmp_path, CACHE, tmp_path / "x/bin/rankgrid")
+    unwinder = tmp_path / "x/libexec/rankgrid/rankgrid-unwind"
+    unwinder.write_text('#!/bin/sh\nmkdir "$0.began" && exec sleep 60\n')
+    script = f'"$0" cycle & until [ -e {unwinder}.began ]; do sleep 0.1; done; kill $!'
+    cell = case("", command=["sh", "-c", script, "${build.dir}/app"])
+    run = project.run(f"""
+        axes: {{mpi: [mpich], ranks: [2]}}
+        builds:
+          app: {{over: [mpi], command: mpicc -pthread -D_GNU_SOURCE {HERE}/calls.c -o app}}
+        cases: {{t: {json.dumps(cell)}}}
+    """)
+    assert (run.outcome(), run.cell()["culprits"]) == (("fail", "hang"), [0])
+    assert run.cell()["message"].startswith("deadlock: rank 0 waits in MPI_Recv from rank 1, tag 7")
 
 
 def test_explain_suggests_the_function_in_which_the_culprit_waits(run):

@@ -1,5 +1,6 @@
 #include "runner/stacks/builds/incremental.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/remove_tree.h"
 #include "base/text.h"
@@ -59,12 +60,6 @@ void incremental_end_step(const char *dir)
     unlink(mark);
 }
 
-static bool is_before(const struct timespec *time, const struct timespec *other)
-{
-    return time->tv_sec != other->tv_sec ? time->tv_sec < other->tv_sec
-                                         : time->tv_nsec < other->tv_nsec;
-}
-
 /* A file that is half written is newer than its sources, so make would keep it. */
 static bool remove_written_since(const char *dir, const struct timespec *since)
 {
@@ -72,7 +67,7 @@ static bool remove_written_since(const char *dir, const struct timespec *since)
     bool whole = walk != NULL;
     for (FTSENT *entry; whole && (entry = fts_read(walk));)
         /* Ninja's journals survive a kill, and without them it builds everything. */
-        if (entry->fts_info == FTS_F && !is_before(&entry->fts_statp->st_ctim, since) &&
+        if (entry->fts_info == FTS_F && !clock_is_before(&entry->fts_statp->st_ctim, since) &&
             !g_str_has_prefix(entry->fts_name, ".ninja_"))
             whole = unlink(entry->fts_path) == 0;
     if (walk)

@@ -1,5 +1,6 @@
 #include "runner/stacks/builds/sources.h"
 
+#include "base/clock.h"
 #include "base/paths.h"
 #include "base/secrets.h"
 #include "base/strv.h"
@@ -84,18 +85,13 @@ void source_finder_free(SourceFinder *finder)
     g_free(finder);
 }
 
-static bool is_before(const struct timespec *a, const struct timespec *b)
-{
-    return a->tv_sec != b->tv_sec ? a->tv_sec < b->tv_sec : a->tv_nsec < b->tv_nsec;
-}
-
 /* The count bounds the wait where the clock was set back. */
 void source_finder_await_tick(const SourceFinder *finder)
 {
     enum { PAUSE_MICROSECONDS = 500, MOST_PAUSES = 40 };
     struct timespec tick;
     for (int i = 0; i < MOST_PAUSES && clock_gettime(CLOCK_REALTIME_COARSE, &tick) == 0 &&
-                    is_before(&tick, &finder->since);
+                    clock_is_before(&tick, &finder->since);
          i++)
         g_usleep(PAUSE_MICROSECONDS);
 }
@@ -119,7 +115,7 @@ static bool is_own(const SourceFinder *finder, const char *path)
 
 static bool was_written(const SourceFinder *finder, const struct stat *status)
 {
-    return !is_before(&status->st_ctim, &finder->since);
+    return !clock_is_before(&status->st_ctim, &finder->since);
 }
 
 static void add_file(GChecksum *sum, const SourceFinder *finder, Kind kind, const char *path,
